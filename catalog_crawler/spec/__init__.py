@@ -1,0 +1,1 @@
+"""Entries, contracts and policy as models. Nothing here reads or writes a file."""

@@ -1,0 +1,139 @@
+"""Strategies: where a field's text comes from."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from catalog_crawler.spec.base import Model, Regex, Text, default_tag
+from catalog_crawler.spec.selectors import Css, JsonPath, XPath
+from catalog_crawler.spec.sql import Sql
+
+
+class Strategy(Model):
+    fallbacks: "list[Literal['xpath', 'text_anchor'] | Extract]" = Field(
+        default=[], description="Other places to try after a breakage: full strategies, or the bare names."
+    )
+
+    def describe(self) -> str:
+        """The selector in a few words, for provenance and messages."""
+        return " ".join(map(str, self.model_dump(exclude={"strategy", "fallbacks"}, exclude_none=True).values()))
+
+
+class Column(Strategy):
+    """A column of the table, by its header, after the steps. Case, spaces, `_`, `-` and brackets do not count."""
+
+    strategy: Literal["column"]
+    column: Text | None = Field(default=None, description="The header. Default: the field's name.")
+    match: Regex | None = Field(default=None, description="Instead of `column`: a pattern that one header matches.")
+
+    @model_validator(mode="after")
+    def _one_way_to_name_it(self) -> Self:
+        if self.column is not None and self.match is not None:
+            raise ValueError("give either column or match, not both.")
+        return self
+
+
+class ColumnIndex(Strategy):
+    """A column of the file by its position, or an element of a JSON row that is an array."""
+
+    strategy: Literal["column_index"]
+    index: int = Field(description="From 0; -1 is the last.")
+
+
+class CssSelector(Strategy):
+    """The first match within the row, as a person would read it. A list field takes every match."""
+
+    strategy: Literal["css"]
+    selector: Css = Field(description="As in `scrapy shell`; `:scope` is the row itself.")
+    attr: str | None = Field(default=None, description="Take this attribute instead of the text.")
+
+
+class XPathSelector(Strategy):
+    """As `css`, in HTML or XML. `..` and `ancestor::` reach a parent's values, and `/` the document's."""
+
+    strategy: Literal["xpath"]
+    selector: XPath = Field(description="XPath 1.0, relative to the row.")
+    attr: str | None = Field(default=None, description="Take this attribute instead of the text.")
+
+
+class TextAnchor(Strategy):
+    """The value that follows a label in HTML, such as a `dd` after its `dt`."""
+
+    strategy: Literal["text_anchor"]
+    label: Text = Field(description="The label's text. Case and a closing colon do not count.")
+
+
+class Path(Strategy):
+    """A JSON value. `a.b[0]` starts at the row, `^.a` at the object around it, `$.a` at the document."""
+
+    strategy: Literal["path"]
+    path: JsonPath = Field(description="`$` alone is the document, and an empty path is the row itself.")
+
+
+class Key(Strategy):
+    """The key or list index under which a JSON row stands."""
+
+    strategy: Literal["key"]
+    up: int = Field(default=0, ge=0, description="0 is the row's own key, 1 the key one level up, and so on.")
+
+
+class Title(Strategy):
+    """The lines above the table, cells joined with commas. Pick the value with the field's `regex`."""
+
+    strategy: Literal["title"]
+
+
+class Cell(Strategy):
+    """One cell above the table."""
+
+    strategy: Literal["cell"]
+    row: int = Field(ge=1, description="The line or row number, from 1.")
+    index: int = Field(ge=0, description="The cell within it, from 0.")
+
+
+class Url(Strategy):
+    """The address that was requested."""
+
+    strategy: Literal["url"]
+
+
+class FileName(Strategy):
+    """The name of the archive member, else the name that the server gave, else the last part of the URL."""
+
+    strategy: Literal["file_name"]
+
+
+class Constant(Strategy):
+    """The same text in every row."""
+
+    strategy: Literal["constant"]
+    value: Text = Field(description="The text.")
+
+
+class SqlExpression(Strategy):
+    """A value computed from columns, after the steps."""
+
+    strategy: Literal["sql"]
+    expression: Sql = Field(description="A SQL expression.")
+
+
+# These give one value for a whole file.
+WHOLE_FILE = Title | Cell | Url | FileName | Constant
+
+Extract = Annotated[
+    Column
+    | ColumnIndex
+    | CssSelector
+    | XPathSelector
+    | TextAnchor
+    | Path
+    | Key
+    | Title
+    | Cell
+    | Url
+    | FileName
+    | Constant
+    | SqlExpression,
+    Field(discriminator="strategy"),
+    default_tag("strategy", "column"),
+]

@@ -1,0 +1,1 @@
+"""The workspace on disk: its YAML files, the ledger (SQL) and the zones (folders)."""

@@ -1,0 +1,16 @@
+"""The ledger: everything that is known about sources and runs, apart from their data."""
+
+from pathlib import Path
+
+from catalog_crawler.storage.budgets import Budgets
+from catalog_crawler.storage.database import Database
+from catalog_crawler.storage.runs import Runs
+from catalog_crawler.storage.versions import Versions
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self.database = Database(path)
+        self.versions = Versions(self.database)
+        self.runs = Runs(self.database)
+        self.budgets = Budgets(self.database)

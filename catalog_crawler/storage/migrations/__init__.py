@@ -1,0 +1,1 @@
+"""Alembic migrations of the ledger. `database.REVISION` names the newest."""

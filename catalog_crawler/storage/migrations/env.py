@@ -1,0 +1,6 @@
+"""Runs on the connection that `Database` hands over, inside its transaction."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

@@ -1,0 +1,73 @@
+"""Versions, approvals, policies, runs, events, the audit trail and rate budgets."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def upgrade() -> None:
+    op.create_table(
+        "versions",
+        sa.Column("source", sa.String, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        *_required(sa.String, "checksum", "schema_ref"),
+        *_required(sa.Text, "definition", "entry_text", "contract_text"),
+    )
+    op.create_index("ix_versions_schema_ref", "versions", ["schema_ref"])
+    op.create_table(
+        "approvals",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_required(sa.String, "source", "approved_by", "approved_at"),
+        *_required(sa.Integer, "number"),
+    )
+    op.create_index("ix_approvals_source", "approvals", ["source"])
+    op.create_table(
+        "policies", sa.Column("number", sa.Integer, primary_key=True), *_required(sa.Text, "definition", "text")
+    )
+    op.create_table(
+        "runs",
+        sa.Column("run_id", sa.String, primary_key=True),
+        *_required(sa.String, "source", "schema_ref", "state", "started_at", "collected_at"),
+        *_required(sa.Integer, "version", "files"),
+        *_required(sa.BigInteger, "records", "quarantined", "bytes"),
+        *_required(sa.JSON, "provenance"),
+        *(sa.Column(name, sa.String) for name in ("finished_at", "fingerprint", "same_as", "replaces")),
+        sa.Column("diagnosis", sa.Text),
+        sa.Column("profile", sa.JSON),
+    )
+    op.create_index("ix_runs_source", "runs", ["source", "run_id"])
+    op.create_index("ix_runs_state", "runs", ["source", "state", "collected_at"])
+    op.create_table(
+        "events",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), nullable=False),
+        *_required(sa.String, "kind", "field", "response"),
+        *_required(sa.Text, "detail"),
+    )
+    op.create_index("ix_events_run_id", "events", ["run_id"])
+    op.create_table(
+        "audit",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_required(sa.String, "at", "actor", "action", "subject"),
+        *_required(sa.JSON, "detail"),
+    )
+    op.create_index("ix_audit_subject", "audit", ["subject"])
+    op.create_table(
+        "budgets",
+        sa.Column("host", sa.String, primary_key=True),
+        *_required(sa.Double, "free_at", "paused_until", "rejected_at", "slowed_to"),
+    )
+    for table in ("audit", "versions", "approvals", "policies"):
+        for action in ("UPDATE", "DELETE"):
+            op.execute(
+                f"CREATE TRIGGER {table}_no_{action.lower()} BEFORE {action} ON {table} "
+                f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
+            )

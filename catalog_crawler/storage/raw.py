@@ -1,0 +1,99 @@
+"""A folder of bodies as they were sent, and the manifest that describes them."""
+
+import hashlib
+import os
+import re
+import shutil
+from dataclasses import dataclass, field, fields
+from email.message import Message
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.storage.database import now
+from catalog_crawler.storage.stored import read_stored, write_stored
+
+MANIFEST = "manifest.json"
+_SECRET_HEADER = re.compile(r"cookie|auth|token|secret|session|api-?key|signature|csrf|xsrf", re.IGNORECASE)
+
+
+@dataclass
+class RawFile:
+    path: Path
+    url: str
+    final_url: str
+    sha256: str = ""
+    size: int = 0
+    method: str = "GET"
+    # Of the method, URL and body, which together say what was asked for.
+    request_key: str = ""
+    status: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+    fetched_at: str = field(default_factory=now)
+    # False for a page that only marked the end of a list, such as the last page served again.
+    is_data: bool = True
+    records: int = 0
+
+    @classmethod
+    def local(cls, path: Path, url: str) -> "RawFile":
+        return cls(path, url, url, size=path.stat().st_size, headers={"content-disposition": _attachment(path.name)})
+
+    @property
+    def given_name(self) -> str:
+        """The publisher's name for the file. It is only ever a value, never a path."""
+        disposition = Message()
+        disposition["content-disposition"] = self.headers.get("content-disposition", "")
+        return disposition.get_filename() or PurePosixPath(unquote(urlsplit(self.final_url).path)).name
+
+    def describe(self) -> dict[str, Any]:
+        return {"file": self.path.name} | {f.name: getattr(self, f.name) for f in fields(self) if f.name != "path"}
+
+    def verify(self) -> None:
+        if not self.path.is_file() or sha256_of(self.path) != self.sha256:
+            raise CatalogCrawlerError(f"{self.path} is missing or altered. Restore it from a backup.")
+
+
+class RawFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def place_for(self, number: int, url: str) -> Path:
+        """Numbered in the order of discovery. Of the server's name, only a plain suffix is kept."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        suffix = re.search(r"\.[A-Za-z0-9]{1,7}$", urlsplit(url).path)
+        return self.path / f"{number:06}{suffix[0].lower() if suffix else ''}"
+
+    def seal(self, files: list[RawFile], *, complete: bool, **about: Any) -> None:
+        write_stored(self.path / MANIFEST, about | {"complete": complete, "files": [f.describe() for f in files]})
+
+    def manifest(self) -> dict[str, Any]:
+        if not (self.path / MANIFEST).is_file():
+            return {"complete": False, "files": []}
+        return read_stored(self.path / MANIFEST)
+
+    def files(self) -> list[RawFile]:
+        return [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
+
+
+def share(existing: Path, place: Path) -> None:
+    """Gives a body a second name, so that each run's folder stands alone without storing it twice."""
+    try:
+        os.link(existing, place)
+    except OSError:
+        shutil.copyfile(existing, place)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as body:
+        return hashlib.file_digest(body, "sha256").hexdigest()
+
+
+def without_secrets(headers: dict[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items() if not _SECRET_HEADER.search(name)}
+
+
+def _attachment(name: str) -> str:
+    header = Message()
+    header.add_header("content-disposition", "attachment", filename=name)
+    return str(header["content-disposition"])

@@ -1,0 +1,143 @@
+"""Run records and their events."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, insert, select, update
+
+from catalog_crawler.storage import audit
+from catalog_crawler.storage.database import Database
+from catalog_crawler.storage.tables import events, runs
+
+_CHUNK = 500
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PUBLISHED = "published"
+    UNCHANGED = "unchanged"
+    FAILED = "failed"
+    QUARANTINED = "quarantined"
+    SUPERSEDED = "superseded"
+
+
+EXIT_CODES = {State.PUBLISHED: 0, State.UNCHANGED: 0, State.QUARANTINED: 3}
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    field: str
+    response: str
+    detail: str
+
+
+@dataclass
+class RunRecord:
+    run_id: str
+    source: str
+    version: int
+    schema_ref: str
+    state: State
+    started_at: str
+    # When the bytes were fetched. A reprocessed run keeps its original's, and so its place in a series.
+    collected_at: str
+    finished_at: str | None = None
+    records: int = 0
+    quarantined: int = 0
+    bytes: int = 0
+    files: int = 0
+    diagnosis: str | None = None
+    fingerprint: str | None = None
+    same_as: str | None = None
+    replaces: str | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+    profile: dict[str, Any] | None = None
+    drift_events: list[Event] = field(default_factory=list)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "RunRecord":
+        record = cls(**stored)
+        record.state = State(stored["state"])
+        record.drift_events = [Event(**event) for event in stored.get("drift_events", ())]
+        return record
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES.get(self.state, 1)
+
+    def summary(self) -> dict[str, Any]:
+        """What programs are shown; the fingerprint and the profile are the engine's own."""
+        return {key: value for key, value in asdict(self).items() if key not in ("fingerprint", "profile")}
+
+    def __str__(self) -> str:
+        rejected = f", {self.quarantined:,} quarantined" if self.quarantined else ""
+        outcome = f"{self.records:,} rows{rejected}" if self.state == State.PUBLISHED else self.diagnosis
+        return f"{self.source}: {self.state} (run {self.run_id}): {outcome}"
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def start(self, record: RunRecord) -> None:
+        # Durable, since recovery finds a committed folder through this row.
+        with self._database.writing() as connection:
+            connection.execute(insert(runs), _columns(record))
+
+    def finish(self, record: RunRecord, by: str = audit.SYSTEM) -> None:
+        with self._database.writing(durable=False) as connection:
+            connection.execute(update(runs).where(runs.c.run_id == record.run_id), _columns(record))
+            if record.drift_events:
+                connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in record.drift_events])
+            if record.replaces and record.state == State.PUBLISHED:
+                connection.execute(update(runs).where(runs.c.run_id == record.replaces), {"state": State.SUPERSEDED})
+            detail = {"run_id": record.run_id, "version": record.version, "records": record.records}
+            audit.record(connection, by, f"run_{record.state}", record.source, **detail, replaces=record.replaces)
+
+    def newest(self, source: str | None, limit: int) -> list[RunRecord]:
+        query = select(runs).order_by(runs.c.run_id.desc()).limit(limit)
+        return self._fetch(query.where(runs.c.source == source) if source else query, with_events=True)
+
+    def matching(self, part_of_id: str) -> list[RunRecord]:
+        """Runs by their whole id, or by its start or end."""
+        column = runs.c.run_id
+        partly = column.startswith(part_of_id, autoescape=True) | column.endswith(part_of_id, autoescape=True)
+        condition = column == part_of_id if len(part_of_id) == 36 else partly
+        return self._fetch(select(runs).where(condition).limit(2), with_events=True)
+
+    def in_state(self, source: str, *states: State) -> list[RunRecord]:
+        """In the order of collection."""
+        query = select(runs).where(runs.c.source == source, runs.c.state.in_(states))
+        return self._fetch(query.order_by(runs.c.collected_at, runs.c.run_id))
+
+    def last_published(
+        self, source: str, *, schema_ref: str | None = None, before: str | None = None, with_rows: bool = False
+    ) -> RunRecord | None:
+        conditions: list[ColumnElement[bool]] = [runs.c.source == source, runs.c.state == State.PUBLISHED]
+        conditions += [runs.c.schema_ref == schema_ref] if schema_ref else []
+        conditions += [runs.c.collected_at < before] if before else []
+        conditions += [runs.c.records > 0] if with_rows else []
+        query = select(runs).where(*conditions).order_by(runs.c.collected_at.desc(), runs.c.run_id.desc())
+        return next(iter(self._fetch(query.limit(1))), None)
+
+    def last_fetched(self, source: str, *, before: str) -> RunRecord | None:
+        """The last run that got all its bytes, whatever became of them."""
+        states = (State.PUBLISHED, State.UNCHANGED, State.QUARANTINED)
+        query = select(runs).where(runs.c.source == source, runs.c.state.in_(states), runs.c.collected_at < before)
+        return next(iter(self._fetch(query.order_by(runs.c.run_id.desc()).limit(1))), None)
+
+    def _fetch(self, query: "Select[*tuple[Any, ...]]", *, with_events: bool = False) -> list[RunRecord]:
+        with self._database.reading() as connection:
+            found = {row["run_id"]: RunRecord.from_dict(dict(row)) for row in connection.execute(query).mappings()}
+            ids = list(found) if with_events else []
+            for start in range(0, len(ids), _CHUNK):
+                of_runs = select(events).where(events.c.run_id.in_(ids[start : start + _CHUNK])).order_by(events.c.id)
+                for row in connection.execute(of_runs):
+                    found[row.run_id].drift_events.append(Event(row.kind, row.field, row.response, row.detail))
+        return list(found.values())
+
+
+def _columns(record: RunRecord) -> dict[str, Any]:
+    return {column.name: getattr(record, column.name) for column in runs.columns}

@@ -1,0 +1,93 @@
+"""The ledger's tables. A change here needs a migration. Times are ISO 8601 text in UTC, which sorts."""
+
+from sqlalchemy import JSON, BigInteger, Column, Double, ForeignKey, Index, Integer, MetaData, String, Table, Text
+
+metadata = MetaData()
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("source", String, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("checksum", String, nullable=False),
+    Column("schema_ref", String, nullable=False, index=True),
+    Column("definition", Text, nullable=False),
+    Column("entry_text", Text, nullable=False),
+    Column("contract_text", Text, nullable=False),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("source", String, nullable=False, index=True),
+    Column("number", Integer, nullable=False),
+    Column("approved_by", String, nullable=False),
+    Column("approved_at", String, nullable=False),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("definition", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("run_id", String, primary_key=True),
+    Column("source", String, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("schema_ref", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("started_at", String, nullable=False),
+    Column("finished_at", String),
+    Column("collected_at", String, nullable=False),
+    Column("records", BigInteger, nullable=False),
+    Column("quarantined", BigInteger, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("files", Integer, nullable=False),
+    Column("diagnosis", Text),
+    Column("fingerprint", String),
+    Column("same_as", String),
+    Column("replaces", String),
+    Column("provenance", JSON, nullable=False),
+    Column("profile", JSON(none_as_null=True)),
+    Index("ix_runs_source", "source", "run_id"),
+    Index("ix_runs_state", "source", "state", "collected_at"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", String, ForeignKey("runs.run_id"), nullable=False, index=True),
+    Column("kind", String, nullable=False),
+    Column("field", String, nullable=False),
+    Column("response", String, nullable=False),
+    Column("detail", Text, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", String, nullable=False),
+    Column("actor", String, nullable=False),
+    Column("action", String, nullable=False),
+    Column("subject", String, nullable=False, index=True),
+    Column("detail", JSON, nullable=False),
+)
+
+# Times here are seconds since the epoch, since they are added to.
+budgets = Table(
+    "budgets",
+    metadata,
+    Column("host", String, primary_key=True),
+    Column("free_at", Double, nullable=False),
+    Column("paused_until", Double, nullable=False),
+    Column("rejected_at", Double, nullable=False),
+    Column("slowed_to", Double, nullable=False),
+)

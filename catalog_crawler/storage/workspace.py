@@ -1,0 +1,130 @@
+"""A workspace: the YAML files that people edit, beside the data that runs leave."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from w3lib.encoding import read_bom
+
+from catalog_crawler.spec.contract import Contract
+from catalog_crawler.spec.document import Document
+from catalog_crawler.spec.entry import Entry
+from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake, suggest
+from catalog_crawler.spec.policy import Policy
+from catalog_crawler.spec.source import Source
+from catalog_crawler.storage.audit import SYSTEM
+from catalog_crawler.storage.ledger import Ledger
+from catalog_crawler.storage.zones import RunFolders
+
+if TYPE_CHECKING:
+    from catalog_crawler.storage.runs import RunRecord
+    from catalog_crawler.storage.versions import Version
+
+POLICY_FILE = "policy.yaml"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A source as its files stand now, approved or not."""
+
+    source: Source
+    entry: Document
+    contract: Document
+
+
+class Workspace:
+    def __init__(self, home: Path) -> None:
+        self.home = home.absolute()
+        self.data = self.home / "data"
+        self._ledger_path = self.data / "ledger.sqlite"
+
+    @classmethod
+    def find(cls, home: str | Path | None = None) -> "Workspace":
+        here = Path.cwd()
+        project = next((folder for folder in (here, *here.parents) if (folder / "scrapy.cfg").is_file()), here)
+        workspace = cls(Path(home or os.environ.get("CATALOG_HOME") or project).expanduser())
+        if not (workspace.home / "catalog").is_dir() and not workspace.has_ledger:
+            advice = "Run `catalog-crawler init`, or set CATALOG_HOME."
+            raise InvalidRequest(f"{workspace.home} is not a workspace: it has no catalog folder. {advice}")
+        return workspace
+
+    @property
+    def has_ledger(self) -> bool:
+        return self._ledger_path.is_file()
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self._ledger_path)
+
+    def folders(self, record: "RunRecord") -> RunFolders:
+        return RunFolders(self.data, record)
+
+    def entry_names(self) -> list[str]:
+        return self._stems("catalog")
+
+    def contract_refs(self) -> list[str]:
+        return self._stems("schemas")
+
+    def draft(self, name: str) -> Draft:
+        if not self.has_entry(name):
+            raise InvalidRequest(f"There is no catalog/{name}.yaml. {suggest(name, self.entry_names())}")
+        document = self.document(f"catalog/{name}.yaml")
+        entry = document.validate(Entry)
+        if entry.name != name:
+            raise document.invalid(("name",), f'is "{entry.name}", but the file is {name}.yaml. Make them agree.')
+        if not (self.home / f"schemas/{entry.schema_ref}.yaml").is_file():
+            hint = suggest(entry.schema_ref, self.contract_refs()) if self.contract_refs() else "Write it."
+            raise document.invalid(("schema_ref",), f"there is no schemas/{entry.schema_ref}.yaml. {hint}")
+        contract = self.contract_document(entry.schema_ref)
+        return Draft(Source.from_documents(document, contract), document, contract)
+
+    def has_entry(self, name: str) -> bool:
+        return Path(name).name == name and (self.home / f"catalog/{name}.yaml").is_file()
+
+    def contract_document(self, ref: str) -> Document:
+        document = self.document(f"schemas/{ref}.yaml")
+        if (written := document.validate(Contract).ref) != ref:
+            raise document.invalid(("schema",), f'is "{written}", but the file is {ref}.yaml. Make them agree.')
+        return document
+
+    def policy_document(self) -> Document | None:
+        return self.document(POLICY_FILE) if (self.home / POLICY_FILE).is_file() else None
+
+    def policy(self, by: str = SYSTEM) -> Policy:
+        return self.ledger.versions.policy(self.policy_document(), by)
+
+    def approved(self, name: str) -> "Version":
+        if self.has_ledger and (version := self.ledger.versions.current(name)):
+            return version
+        self.draft(name)
+        raise InvalidRequest(f"{name} is not approved. Run `catalog-crawler approve {name} --by YOUR_NAME`.")
+
+    def is_edited(self, version: "Version") -> bool:
+        """Whether the files now mean something else than what was approved. A node may have no files at all."""
+        if not self.has_entry(version.name):
+            return False
+        try:
+            texts = self.read(f"catalog/{version.name}.yaml"), self.read(f"schemas/{version.schema_ref}.yaml")
+            if texts == (version.entry_text, version.contract_text):
+                return False
+            return self.draft(version.name).source.checksum != version.checksum
+        except InvalidRequest:
+            return True
+
+    def document(self, path: str) -> Document:
+        return Document.parse(path, self.read(path))
+
+    def read(self, path: str) -> str:
+        try:
+            content = (self.home / path).read_bytes()
+            return content.decode(read_bom(content)[0] or "utf-8").removeprefix("\ufeff")
+        except OSError as error:
+            raise InvalidRequest(f"{path} cannot be read: {error.strerror}.") from None
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise InvalidDocument([Mistake(path, line, "", "the file is not UTF-8. Save it as UTF-8.")]) from None
+
+    def _stems(self, folder: str) -> list[str]:
+        return sorted(path.stem for path in (self.home / folder).glob("[!.]*.yaml"))

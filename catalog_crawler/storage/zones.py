@@ -1,0 +1,99 @@
+"""Where a run's files stand, and the one step that makes them visible."""
+
+import fcntl
+import io
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from catalog_crawler.storage.raw import RawFolder
+from catalog_crawler.storage.runs import RunRecord
+from catalog_crawler.storage.stored import FORMAT_VERSION, flush_to_disk, read_stored, write_stored
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class RunFolders:
+    def __init__(self, data: Path, record: RunRecord) -> None:
+        run = Path(f"run_date={record.collected_at[:10]}", f"run_id={record.run_id}")
+        published = Path(record.source, f"schema_ref={record.schema_ref}", run)
+        self._record = record
+        self.raw = RawFolder(data / "raw" / record.source / run)
+        self.staging = data / "staging" / record.source / record.run_id
+        self.curated = data / "curated" / published
+        self.superseded = data / "superseded" / published
+        self.quarantine = data / "quarantine" / record.source / run
+        self.rejected = self.quarantine / "rejected.jsonl"
+        # The curated folder holds Parquet alone, so that any reader can open it; the verdict stands with the bytes.
+        self._verdict = self.raw.path / "run.json"
+
+    def stage(self, number: int, rows: "pl.DataFrame") -> None:
+        self.staging.mkdir(parents=True, exist_ok=True)
+        about = {"format_version": str(FORMAT_VERSION), "schema_ref": self._record.schema_ref}
+        metadata = {f"catalog_crawler.{key}": value for key, value in about.items()}
+        # Written by Python, so that a full disk is an OSError here as everywhere else.
+        rows.write_parquet(part := io.BytesIO(), compression="snappy", metadata=metadata)
+        (self.staging / f"part-{number:05}.parquet").write_bytes(part.getbuffer())
+
+    def set_aside(self, rejects: "pl.DataFrame") -> None:
+        import polars as pl
+
+        self.quarantine.mkdir(parents=True, exist_ok=True)
+        with self.rejected.open("ab") as lines:
+            lines.write(rejects.with_columns(format_version=pl.lit(FORMAT_VERSION)).write_ndjson().encode())
+
+    def publish(self, verdict: RunRecord) -> None:
+        """The rename is the commit. The verdict goes first, so that the ledger can follow after a kill."""
+        write_stored(self._verdict, asdict(verdict), durable=True)
+        for path in (*self.staging.iterdir(), self.staging):
+            flush_to_disk(path)
+        _move(self.staging, self.curated)
+
+    def committed_verdict(self) -> RunRecord | None:
+        return RunRecord.from_dict(read_stored(self._verdict)) if self.curated.is_dir() else None
+
+    def hold(self, verdict: RunRecord) -> None:
+        if self.staging.is_dir():
+            _move(self.staging, self.quarantine / "held")
+        write_stored(self.quarantine / "run.json", verdict.summary())
+
+    def discard_unpublished(self) -> None:
+        shutil.rmtree(self.staging, ignore_errors=True)
+        self._verdict.unlink(missing_ok=True)
+
+    def retire(self) -> None:
+        if self.curated.is_dir():
+            _move(self.curated, self.superseded)
+
+    def parts(self) -> list[Path]:
+        folder = self.curated if self.curated.is_dir() else self.superseded
+        return sorted(folder.glob("part-*.parquet"))
+
+
+class SourceLock:
+    """One run of a source at a time. The system frees the lock of a killed process at once."""
+
+    def __init__(self, data: Path, source: str) -> None:
+        self._path = data / "locks" / f"{source}.lock"
+        self._file: IO[bytes] | None = None
+
+    def acquire(self, *, wait: bool) -> bool:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = self._path.open("ab")
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            self.release()
+        return self._file is not None
+
+    def release(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = None
+
+
+def _move(folder: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    folder.rename(target)
