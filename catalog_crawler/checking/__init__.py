@@ -1,0 +1,1 @@
+"""Text columns to typed ones: types, rules and drift."""

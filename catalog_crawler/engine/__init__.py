@@ -1,0 +1,1 @@
+"""Raw files and an approved version to rows, rejects and drift: one path for runs, previews and replays."""

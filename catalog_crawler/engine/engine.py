@@ -1,0 +1,134 @@
+"""The engine: reads a run's files, checks the rows, and says whether they may be published."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from catalog_crawler.checking.checker import Checked, Checker
+from catalog_crawler.checking.drift import Drift, compare
+from catalog_crawler.checking.profile import FieldProfile
+from catalog_crawler.engine.extraction import Batch, Extraction
+from catalog_crawler.reading.scope import Lookups
+from catalog_crawler.spec.source import Source
+from catalog_crawler.storage.raw import RawFile
+from catalog_crawler.storage.runs import Event, RunRecord
+
+
+@dataclass(frozen=True)
+class History:
+    """What earlier runs left for this one to be compared with."""
+
+    last_good: RunRecord | None = None
+    last_fetched: RunRecord | None = None
+
+
+@dataclass
+class Findings:
+    events: list[Event]
+    profile: dict[str, Any]
+    provenance: dict[str, Any]
+    objections: list[str] = field(default_factory=list)
+
+
+class Engine:
+    def __init__(self, source: Source, lookups: Lookups, history: History) -> None:
+        self.source, self._history = source, history
+        self.extraction = Extraction(source, lookups)
+        self._checker = Checker(source)
+        self.records = self.rejected = 0
+        self._first_reject: str | None = None
+
+    def process(self, files: Iterable[RawFile]) -> Iterator[Batch]:
+        """Reads and checks in one go. A crawl does the same in two, with Scrapy's pipelines between."""
+        for file in files:
+            yield from map(self._checked, self.extraction.read(file))
+        yield from map(self._checked, self.extraction.finish())
+
+    def check(
+        self, texts: pl.DataFrame | None, rejects: list[pl.DataFrame], delimiter: str | None, *, last: bool
+    ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+        checked: Checked = self._checker.check(texts, delimiter, last=last)
+        rejects = rejects + ([] if checked.rejects is None or checked.rejects.is_empty() else [checked.rejects])
+        self.records += len(checked.rows)
+        self.rejected += sum(map(len, rejects))
+        if rejects and self._first_reject is None:
+            first = rejects[0].row(0, named=True)
+            self._first_reject = f"position {first['_position']} of {first['_raw_file']}: {first['reason']}"
+        return checked.rows, rejects
+
+    def findings(self, *, complete: bool) -> Findings:
+        """`complete` is false where reading stopped early; only what was seen until then is judged."""
+        on_drift = self.source.contract.on_drift
+        drifts = self.extraction.projection.drift(complete=complete) + (self._changed_values() if complete else [])
+        drifts = [drift for drift in drifts if drift.response(on_drift) != "ignore"]
+        before = self._history.last_fetched
+        known = {tuple(pair) for pair in before.profile["drift"]} if before and before.profile else set()
+        events = [Event(d.kind, d.field, d.response(on_drift), d.detail) for d in drifts]
+        standing = {(drift.kind, drift.field) for drift in drifts}
+        # With no rows, or only some, what was known may well still be so.
+        standing |= set() if complete and self.records else known
+        profiles = {name: profile.stored() for name, profile in self._checker.profiles.items()}
+        findings = Findings(
+            # An event is raised when a change is first seen; its response applies for as long as it lasts.
+            [event for event in events if (event.kind, event.field) not in known],
+            {"drift": sorted(standing), "fields": profiles},
+            self._provenance(),
+        )
+        findings.objections += [_objection(event) for event in events if event.response == "fail"]
+        findings.objections += self._count_objections() if complete and not findings.objections else []
+        return findings
+
+    def _checked(self, batch: Batch) -> Batch:
+        batch.rows, batch.rejects = self.check(batch.texts, batch.rejects, batch.delimiter, last=batch.last)
+        return batch
+
+    def _changed_values(self) -> list[Drift]:
+        last_good = self._history.last_good
+        # Another contract is a fresh start: its owner has said that the data changed.
+        comparable = last_good and last_good.profile and last_good.schema_ref == self.source.contract.ref
+        stored = last_good.profile["fields"] if comparable and last_good and last_good.profile else {}
+        return [
+            drift
+            for spec in self.source.fields
+            for drift in compare(
+                spec,
+                self._checker.profiles[spec.name],
+                FieldProfile.from_stored(stored[spec.name]) if spec.name in stored else None,
+                self._checker.unfit.get(spec.name),
+            )
+        ]
+
+    def _count_objections(self) -> list[str]:
+        checks, total, last_good = self.source.entry.checks, self.records + self.rejected, self._history.last_good
+        if self.rejected > checks.max_rejected_share * total + 1e-9 or self.rejected == total > 0:
+            return [
+                f"{self.rejected:,} of {total:,} rows were rejected; checks.max_rejected_share allows "
+                f"{checks.max_rejected_share:.0%}. The first is at {self._first_reject}."
+            ]
+        if not total and last_good and not checks.allow_empty:
+            return [
+                f"The result is empty, but run {last_good.run_id} had {last_good.records:,} rows. "
+                "If that is normal for this source, set checks: {allow_empty: true}."
+            ]
+        return []
+
+    def _provenance(self) -> dict[str, Any]:
+        missing, extracts = self.extraction.projection.missing, self.extraction.plan.extracts
+        return {
+            name: {
+                "strategy": extracts[name].strategy,
+                "selector": extracts[name].describe(),
+                "rung": "declared",
+                "confidence": 0.0 if name in missing and not self._checker.filled[name] else 1.0,
+                "filled": self._checker.filled[name],
+            }
+            for name in self._checker.profiles
+        }
+
+
+def _objection(event: Event) -> str:
+    if event.kind == "missing_column":
+        return event.detail
+    return f"{event.detail} If that is as it should be, set on_drift.{event.kind} to warn in the contract."

@@ -1,0 +1,55 @@
+"""Published rows, read back."""
+
+import polars as pl
+
+from catalog_crawler.checking.checker import ROW_LINEAGE, contract_schema
+from catalog_crawler.checking.columns import TIMESTAMP
+from catalog_crawler.spec.contract import Contract
+from catalog_crawler.spec.errors import CatalogCrawlerError, Held
+from catalog_crawler.spec.source import Source
+from catalog_crawler.spec.steps import Join
+from catalog_crawler.storage.runs import RunRecord
+from catalog_crawler.storage.workspace import Workspace
+
+LINEAGE = {"_run_id": pl.String(), "_collected_at": TIMESTAMP, **ROW_LINEAGE}
+
+
+def contract_of(workspace: Workspace, schema_ref: str) -> Contract:
+    """As last approved. It only ever grows, so it describes every run of that version."""
+    version = workspace.ledger.versions.latest_with_contract(schema_ref)
+    assert version is not None
+    return version.source.contract
+
+
+def scan_runs(workspace: Workspace, runs: list[RunRecord], contract: Contract) -> pl.LazyFrame:
+    """Fields that were added after a run are null in its rows."""
+    schema, parts = contract_schema(contract.fields) | LINEAGE, []
+    for run in runs:
+        if not (found := workspace.folders(run).parts()):
+            raise CatalogCrawlerError(f"The files of run {run.run_id} are gone. Restore them, or use reprocess.")
+        parts += found
+    if not parts:
+        return pl.LazyFrame(schema=schema)
+    additions = pl.ScanCastOptions(missing_struct_fields="insert")
+    return pl.scan_parquet(
+        parts, schema=schema, missing_columns="insert", cast_options=additions, hive_partitioning=False, glob=False
+    )
+
+
+class LatestRuns:
+    """The other sources that a source joins with, each fixed at the run that was its latest when this was made."""
+
+    def __init__(self, workspace: Workspace, source: Source) -> None:
+        self._workspace = workspace
+        self.runs = {
+            (step.source, step.schema_ref): workspace.ledger.runs.last_published(
+                step.source, schema_ref=step.schema_ref
+            )
+            for step in source.entry.steps
+            if isinstance(step, Join) and step.source and workspace.has_ledger
+        }
+
+    def __call__(self, name: str, schema_ref: str | None) -> pl.DataFrame:
+        if (run := self.runs.get((name, schema_ref))) is None:
+            raise Held(f"join: {name} has no published run{f' of {schema_ref}' if schema_ref else ''}. Run it first.")
+        return scan_runs(self._workspace, [run], contract_of(self._workspace, run.schema_ref)).collect()

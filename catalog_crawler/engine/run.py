@@ -1,0 +1,175 @@
+"""One run, from its first byte to its verdict: write, audit, publish."""
+
+import hashlib
+import json
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+
+import polars as pl
+from uuid_utils import uuid7
+
+from catalog_crawler.engine.engine import Engine, History
+from catalog_crawler.engine.published import LINEAGE, LatestRuns
+from catalog_crawler.engine.recovery import follow_commit, recover
+from catalog_crawler.reading.scope import Lookups
+from catalog_crawler.spec.errors import CatalogCrawlerError, Held
+from catalog_crawler.storage.database import now
+from catalog_crawler.storage.raw import RawFile
+from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.versions import Version
+from catalog_crawler.storage.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+class Run:
+    """The caller holds the source's lock. `original` is the run whose bytes are being read again, if any."""
+
+    def __init__(
+        self, workspace: Workspace, version: Version, original: RunRecord | None = None, lookups: Lookups | None = None
+    ) -> None:
+        recover(workspace, version.name)
+        self._workspace, self.source, runs, started = workspace, version.source, workspace.ledger.runs, now()
+        collected = original.collected_at if original else started
+        self.record = RunRecord(
+            str(uuid7()), version.name, version.number, version.schema_ref, State.RUNNING, started, collected
+        )
+        self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
+        self.folders = workspace.folders(self.record)
+        self._joined = LatestRuns(workspace, self.source)
+        history = History(
+            runs.last_published(version.name, before=collected, with_rows=True),
+            runs.last_fetched(version.name, before=collected),
+        )
+        self.engine = Engine(self.source, lookups or self._joined, history)
+        self._previous = None if original else runs.last_published(version.name)
+        earlier = workspace.folders(self._previous).raw.files() if self._previous else []
+        self.previous_files = [file for file in earlier if file.is_data]
+        self.files: list[RawFile] = []
+        self.fetched_all = False
+        self.error: CatalogCrawlerError | None = None
+        self._unread: list[RawFile] = []
+        self._same_so_far = self._could_repeat()
+        self._staged = self._parts = 0
+        self._staged_all = self._sealed = False
+        runs.start(self.record)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Whatever goes wrong inside ends the run with a diagnosis. The first cause is the one that is kept."""
+        try:
+            yield
+        except CatalogCrawlerError as error:
+            self.error = self.error or error
+        except OSError as error:
+            place = f" {error.filename}" if error.filename else f" below {self._workspace.data}"
+            advice = "Check the free space and the permissions, then run again."
+            self.error = self.error or CatalogCrawlerError(f"Cannot write{place}: {error.strerror or error}. {advice}")
+        except (Exception, pl.exceptions.PanicException) as error:
+            logger.exception("A fault in catalog-crawler ended a run of %s", self.source.name)
+            cause = f"A fault in catalog-crawler ended the run: {error!r:.300}. Please report it, with the log."
+            self.error = self.error or CatalogCrawlerError(cause)
+
+    def arrived(self, file: RawFile) -> list[RawFile]:
+        """The files to read now. None are while all repeat the last published run, which may spare reading them."""
+        index = len(self.files)
+        self.files.append(file)
+        self._unread.append(file)
+        self._same_so_far &= index < len(self.previous_files) and self.previous_files[index].sha256 == file.sha256
+        return [] if self._same_so_far else self.unread()
+
+    def unread(self) -> list[RawFile]:
+        files, self._unread = self._unread, []
+        return files
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.fetched_all and self._same_so_far and len(self.files) == len(self.previous_files)
+
+    def stage(self, number: int, rows: pl.DataFrame, rejects: list[pl.DataFrame], *, last: bool) -> None:
+        if number != self._staged:
+            raise CatalogCrawlerError("An item pipeline dropped or reordered a batch of rows. Remove or mend it.")
+        for frame in rejects:
+            self.folders.set_aside(frame)
+        if len(rows) or (last and not self._parts):
+            collected = pl.lit(datetime.fromisoformat(self.record.collected_at), LINEAGE["_collected_at"])
+            stamped = rows.with_columns(_run_id=pl.lit(self.record.run_id), _collected_at=collected)
+            self.folders.stage(self._parts, stamped.select(pl.exclude(*LINEAGE), *LINEAGE))
+            self._parts += 1
+        self._staged, self._staged_all = self._staged + 1, last
+
+    def count_records(self, rows: pl.DataFrame) -> None:
+        counts = dict(rows["_raw_file"].rle().struct.unnest().group_by("value").sum().iter_rows())
+        for file in self.files if counts else ():
+            file.records += counts.get(file.path.name, 0)
+
+    def seal_raw(self, landed: list[RawFile]) -> None:
+        """`landed` is every body that arrived: also an error page, or a last page that only marked the end."""
+        if self.is_unchanged and not self.error:
+            # The published run has these bytes already.
+            shutil.rmtree(self.folders.raw.path, ignore_errors=True)
+            return
+        joined = [[name, ref, run.run_id] for (name, ref), run in self._joined.runs.items() if run]
+        about = {"source": self.source.name, "run_id": self.record.run_id, "joined": joined}
+        self.folders.raw.seal(landed, complete=self.fetched_all, **about)
+        self._sealed = True
+
+    def conclude(self) -> RunRecord:
+        record = self.record
+        record.files, record.bytes = len(self.files), sum(file.size for file in self.files)
+        record.finished_at, record.fingerprint = now(), self._fingerprint()
+        if self.is_unchanged and self._previous and not self.error:
+            record.state, record.same_as = State.UNCHANGED, self._previous.run_id
+            record.profile = self._previous.profile
+            record.diagnosis = f"The same bytes and version as run {record.same_as}."
+            self._workspace.ledger.runs.finish(record)
+            return record
+        with self.guarded():
+            self._audit()
+        if not self.error:
+            verdict = replace(record, state=State.PUBLISHED, records=self.engine.records)
+            with self.guarded():
+                self.folders.publish(verdict)
+            if not self.error:
+                self.record = verdict
+                follow_commit(self._workspace, verdict)
+                return verdict
+        return self._close_unpublished()
+
+    def _audit(self) -> None:
+        if not self.error and not (self.fetched_all and self._staged_all and self._sealed):
+            raise CatalogCrawlerError("The run was stopped before its end. Nothing was published; run it again.")
+        if self.error and not isinstance(self.error, Held):
+            return
+        findings, record = self.engine.findings(complete=not self.error), self.record
+        record.drift_events, record.profile, record.provenance = findings.events, findings.profile, findings.provenance
+        record.quarantined = self.engine.rejected
+        if objections := list(dict.fromkeys([*([str(self.error)] if self.error else []), *findings.objections])):
+            more = f" And {len(objections) - 3} more." if len(objections) > 3 else ""
+            self.error = Held(" ".join(objections[:3]) + more)
+
+    def _close_unpublished(self) -> RunRecord:
+        record = self.record
+        record.state = State.QUARANTINED if isinstance(self.error, Held) else State.FAILED
+        record.diagnosis = str(self.error)
+        # The ledger has the diagnosis too, so a disk that is full must not keep it from being told.
+        with suppress(OSError):
+            if record.state == State.QUARANTINED:
+                self.folders.hold(record)
+        with suppress(OSError):
+            self.folders.discard_unpublished()
+        self._workspace.ledger.runs.finish(record)
+        return record
+
+    def _could_repeat(self) -> bool:
+        snapshots = self.source.entry.discovery.snapshot_on_pull
+        return not snapshots and self._previous is not None and self._previous.fingerprint == self._fingerprint()
+
+    def _fingerprint(self) -> str:
+        """Of all that the rows depend on besides the bytes."""
+        inputs = [self.source.checksum, *(run and run.run_id for run in self._joined.runs.values())]
+        return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()

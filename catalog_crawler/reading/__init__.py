@@ -1,0 +1,1 @@
+"""Bytes to tables of text, and the steps that reshape them."""

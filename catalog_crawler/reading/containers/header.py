@@ -1,0 +1,154 @@
+"""Finds where a table starts among rows of cells, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from catalog_crawler.reading.plan import Plan
+from catalog_crawler.reading.table import MAX_COLUMNS, unique_names
+from catalog_crawler.spec.containers import Grid
+from catalog_crawler.spec.errors import Held
+
+HEAD_ROWS = 500
+_FIGURE = re.compile(r"[-+(]?[$£€]?\.?[0-9]")
+
+
+class Row(NamedTuple):
+    position: int
+    cells: list[str]
+    problem: str | None = None
+
+    @property
+    def line(self) -> str:
+        return ",".join(cell.strip() for cell in self.cells).rstrip(",")
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+@dataclass
+class Layout:
+    names: list[str]
+    # The names that the publisher gave; others are made up.
+    header: list[str]
+    header_rows: list[Row]
+    title: list[Row]
+    # How many cells a sound row has.
+    widths: set[int]
+    score: int
+    first_rows: list[Row]
+
+
+def find_layout(rows: Iterator[Row], grid: Grid, plan: Plan, where: object) -> Layout | None:
+    """Takes the first rows from `rows`. None if there are none with any text."""
+    title, head = _skip_to_start(rows, grid, where)
+    head += islice(rows, HEAD_ROWS + (grid.header if isinstance(grid.header, int) else 0))
+    if not any(row.filled for row in head):
+        return None
+    start, count = _find_header(head, grid, plan, where)
+    header_rows, first_rows = head[start : start + count], head[start + count :]
+    labels = _labels(header_rows, grid) if count else []
+    named = max((index + 1 for index, label in enumerate(labels) if label), default=0)
+    usual = _usual_width(_until_stop(first_rows, grid), grid) or len(labels) or len(grid.names)
+    # A delimiter at the end of the header alone, or of the rows alone, is common and harmless.
+    widths = {len(labels), max(usual, named)} if count else {usual}
+    if max(widths) > MAX_COLUMNS:
+        raise Held(f"{where} has more than {MAX_COLUMNS:,} columns, which is the limit. Check the delimiter.")
+    given = [*grid.names, *labels[len(grid.names) :]]
+    if len(grid.names) > max(widths):
+        raise Held(f"{where} has {max(widths)} columns, but names lists {len(grid.names)}. Check the start and names.")
+    names = unique_names(given + [""] * ((0 if count else usual) - len(given)))
+    header = [name for name, label in zip(names, labels, strict=False) if label]
+    return Layout(names, header, header_rows, title + head[:start], widths, plan.header_score(labels), first_rows)
+
+
+def is_comment(row: Row, grid: Grid) -> bool:
+    return bool(grid.comment and row.cells and row.cells[0].lstrip().startswith(grid.comment))
+
+
+def _skip_to_start(rows: Iterator[Row], grid: Grid, where: object) -> tuple[list[Row], list[Row]]:
+    title = list(islice(rows, grid.skip_rows))
+    for key, pattern in (("start_after", grid.start_after), ("start_at", grid.start_at)):
+        if pattern is None:
+            continue
+        for row in rows:
+            found = re.search(pattern, row.line)
+            if found and key == "start_at":
+                return title, [row]
+            if found or len(title) < HEAD_ROWS:
+                title.append(row)
+            if found:
+                break
+        else:
+            raise Held(f"No row of {where} matches {key} {pattern}. Compare it with the file.")
+    return title, []
+
+
+def _find_header(head: list[Row], grid: Grid, plan: Plan, where: object) -> tuple[int, int]:
+    """The index of the header's first row and the number of its rows; for no header, where the data starts and 0."""
+    count = grid.header_rows
+    if grid.header is False:
+        return next((n for n, row in enumerate(head) if row.filled and not is_comment(row, grid)), len(head)), 0
+    if grid.header != "auto":
+        for index, row in enumerate(head):
+            if row.position == grid.header and row.filled:
+                return index, count
+        raise Held(f"Row {grid.header} of {where} is empty or missing, so it is not the header. Check header.")
+    if plan.wants_header and not grid.names:
+        best, most = 0, 0
+        for index in range(len(head) - count + 1):
+            score = plan.header_score(_labels(head[index : index + count], grid))
+            # A title can name a column in passing; the header names them all, or at least more.
+            if score > most or (score == most > 0 and head[best].filled == 1 < head[index].filled):
+                best, most = index, score
+            if most >= len(plan.labels) + len(plan.patterns) and head[best].filled > 1:
+                break
+        if most:
+            return best, count
+    width = _usual_width(head, grid)
+    table = [n for n, row in enumerate(head) if row.filled >= min(2, width) and not is_comment(row, grid)]
+    start = next((n for n in table if len(head[n].cells) == width), table[0] if table else 0)
+    if (plan.wants_header and not grid.names) or count > 1:
+        return start, count
+    return start, int(_is_header(head[start], [head[n] for n in table if n > start][:20], where))
+
+
+def _is_header(first: Row, others: list[Row], where: object) -> bool:
+    """With no names to look for: a header has words where the rows below it have figures."""
+    figures = {n for row in others or [first] for n, cell in enumerate(row.cells) if _FIGURE.match(cell.strip())}
+    verdicts = {not _FIGURE.match(cell.strip()) for n, cell in enumerate(first.cells) if n in figures and cell.strip()}
+    if len(verdicts) != 1:
+        advice = f"Set header: {first.position} if it is, or header: false."
+        raise Held(f"Nothing shows whether row {first.position} of {where} is a header. {advice}")
+    return verdicts.pop()
+
+
+def _labels(rows: list[Row], grid: Grid) -> list[str]:
+    levels = [[" ".join(cell.split()) for cell in row.cells] for row in rows]
+    if is_comment(rows[0], grid):
+        levels[0][0] = levels[0][0].removeprefix(grid.comment or "").strip()
+    if len(levels) == 1:
+        return levels[0]
+    width = max(map(len, levels))
+    levels = [level + [""] * (width - len(level)) for level in levels]
+    # A label that spans columns stands in the first of them only.
+    for level in levels[:-1]:
+        for index in range(1, width):
+            if not level[index] and levels[-1][index] and levels[-1][index - 1] not in ("", level[index - 1]):
+                level[index] = level[index - 1]
+    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*levels, strict=True)]
+
+
+def _until_stop(rows: list[Row], grid: Grid) -> list[Row]:
+    stops = (n for n, row in enumerate(rows) if grid.stop_at and re.search(grid.stop_at, row.line))
+    return rows[: next(stops, None)]
+
+
+def _usual_width(rows: list[Row], grid: Grid) -> int:
+    rows = [row for row in rows if row.filled and not is_comment(row, grid)]
+    widths = Counter(len(row.cells) for row in [row for row in rows if row.filled > 1] or rows)
+    return widths.most_common(1)[0][0] if widths else 0

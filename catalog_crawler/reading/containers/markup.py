@@ -1,0 +1,93 @@
+"""HTML as parsel parses it, and its text as a person reads it."""
+
+import re
+import threading
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urljoin
+
+from lxml import etree
+
+from catalog_crawler.spec.errors import Held
+from catalog_crawler.spec.selectors import XPATH_NAMESPACES, css_to_xpath
+
+Element = etree._Element
+
+UNSEEN_TAGS = frozenset({"script", "style", "template", "noscript"})
+INLINE_TAGS = frozenset(
+    {
+        *("a", "abbr", "b", "bdi", "big", "cite", "code", "data", "del", "em", "font", "i", "ins", "kbd", "label"),
+        *("mark", "nobr", "q", "s", "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "wbr"),
+    }
+)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_parsers = threading.local()
+
+
+def parse_html(text: str, where: object) -> Element:
+    if not hasattr(_parsers, "html"):
+        _parsers.html = etree.HTMLParser(recover=True, encoding="utf-8", huge_tree=True, collect_ids=False)
+    root = etree.fromstring(text.strip().replace("\0", "").encode() or b"<html/>", _parsers.html)
+    # Past its limits the parser stops without raising, and the rest of the page would be lost.
+    if fatal := _parsers.html.error_log.filter_from_fatals():
+        raise Held(f"{where} cannot be parsed to its end: {fatal[0].message.strip()}. It is nested too deep or broken.")
+    return etree.Element("html") if root is None else root
+
+
+def base_url(root: Element, url: str) -> str:
+    base = root.find("head/base[@href]")
+    try:
+        return url if base is None else urljoin(url, base.get("href", "").strip())
+    except ValueError:
+        return url
+
+
+@lru_cache(maxsize=1024)
+def compile_xpath(selector: str) -> etree.XPath:
+    uses_extensions = re.search(r"\b(?:re|set):", selector) is not None
+    namespaces = XPATH_NAMESPACES if uses_extensions else None
+    return etree.XPath(selector, namespaces=namespaces, regexp=uses_extensions, smart_strings=False)
+
+
+def select(scope: Element, xpath: str) -> list[Any]:
+    try:
+        return as_matches(compile_xpath(xpath)(scope))
+    except etree.XPathError as error:
+        raise Held(f"The selector {xpath} cannot be evaluated: {error}. Correct it in the entry.") from None
+
+
+def select_css(scope: Element, selector: str) -> list[Any]:
+    return select(scope, css_to_xpath(selector))
+
+
+def as_matches(result: Any) -> list[Any]:
+    """XPath also gives single strings, numbers and truth values."""
+    if isinstance(result, list):
+        return result
+    if isinstance(result, float):
+        return [] if result != result else [str(int(result)) if result.is_integer() else repr(result)]
+    return [str(result).lower() if isinstance(result, bool) else result]
+
+
+def is_hidden(element: Element) -> bool:
+    style = element.get("style")
+    return element.get("hidden") is not None or bool(style and _HIDING_STYLE.search(style))
+
+
+def readable_text(element: Element) -> str:
+    """Blocks and line breaks separate words, inline tags do not, and what the element hides inside is left out."""
+    if len(element) == 0:
+        return " ".join((element.text or "").split())
+    pieces: list[str] = []
+    pending: list[Element | str] = [element]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, str):
+            pieces.append(node)
+            continue
+        pieces.append(node.text or "")
+        for child in reversed(node):
+            pending.append(child.tail or "")
+            if isinstance(child.tag, str) and child.tag not in UNSEEN_TAGS and not is_hidden(child):
+                pending += [child] if child.tag in INLINE_TAGS else [" ", child, " "]
+    return " ".join("".join(pieces).split())

@@ -1,0 +1,28 @@
+"""Parquet. Its values become text like any other's, so that one set of rules types them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from catalog_crawler.reading.body import Body
+from catalog_crawler.reading.plan import Plan
+from catalog_crawler.reading.table import BATCH_ROWS, POSITION, Table, as_text, unique_names
+from catalog_crawler.spec.containers import Parquet
+from catalog_crawler.spec.errors import Held, quoted
+
+
+class ParquetReader:
+    def __init__(self, plan: Plan, spec: Parquet) -> None:
+        pass
+
+    def read(self, body: Body) -> Iterator[Table]:
+        try:
+            rows = pl.scan_parquet(body.path, glob=False, hive_partitioning=False)
+            names = unique_names(rows.collect_schema().names())
+            for start in range(0, rows.select(pl.len()).collect().item() or 1, BATCH_ROWS):
+                part = rows.slice(start, BATCH_ROWS).collect()
+                columns: dict[str, Any] = dict(zip(names, map(as_text, part.get_columns()), strict=True))
+                yield Table(columns | {POSITION: range(start + 1, start + len(part) + 1)}, names)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise Held(f"{body} is damaged or not Parquet: {quoted(error)}. Ask the publisher.") from None

@@ -1,0 +1,65 @@
+"""Raw files to tables: unpack, make sure that it is the kind of file expected, and hand it to its container."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from catalog_crawler.reading.body import Body
+from catalog_crawler.reading.containers import reader_for
+from catalog_crawler.reading.plan import Plan
+from catalog_crawler.reading.table import Table, located
+from catalog_crawler.reading.unpack import Unpacker
+from catalog_crawler.spec.containers import Html, Json, JsonLd
+from catalog_crawler.spec.errors import Held, quoted
+from catalog_crawler.spec.extract import Constant, FileName, Url
+from catalog_crawler.storage.raw import RawFile
+
+_LOOKS_LIKE_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*){0,3}"
+    rb"<(?:!doctype\s+html|(?:html|head|body|p|h[1-3]|div|script|center|meta|table)[\s>])",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class FileReader:
+    """Reads the files of one run, in order."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._container = reader_for(plan)
+
+    def tables(self, file: RawFile) -> Iterator[Table]:
+        outer = Body(file.path, file.given_name, file.final_url, file.headers.get("content-type", ""))
+        for body in Unpacker(outer, self._plan.container.members).bodies():
+            self._refuse_notice(body)
+            constants = self._constants(file, body)
+            for table in self._container.read(body):
+                table.member = "/".join(filter(None, (body.member, table.member))) or None
+                table.base_url = table.base_url or file.final_url
+                table.columns |= {located(name): [value] * len(table) for name, value in constants.items()}
+                table.whole_file = [located(name) for name in constants]
+                yield table
+
+    def _refuse_notice(self, body: Body) -> None:
+        container = self._plan.container
+        in_page = isinstance(container, Json) and (container.after or container.script)
+        if in_page or isinstance(container, Html | JsonLd) or not _LOOKS_LIKE_HTML.match(body.head):
+            return
+        if container.kind == "xml" and not re.search(rb"(?i)<html|<!doctype html|^\s*<p>", body.head):
+            return
+        suffix = PurePosixPath(body.name).suffix.lower()
+        expected = suffix[1:] if suffix in (".zip", ".gz", ".tar", ".tgz") else container.kind
+        words = re.sub(r"(?is)<(script|style).*?(?:</\1>|$)|<[^>]*>?", " ", body.head.decode(errors="ignore")).split()
+        raise Held(
+            f"HTML came instead of the {expected} file at {body}: {quoted(' '.join(words), most=120)}. If that is a "
+            "passing notice, a later run will work; if the data is in this page, use the html container."
+        )
+
+    def _constants(self, file: RawFile, body: Body) -> dict[str, str | None]:
+        values: dict[str, str | None] = {}
+        for name, extract in self._plan.located.items():
+            if isinstance(extract, Url | FileName):
+                values[name] = (file.url if isinstance(extract, Url) else body.name) or None
+            elif isinstance(extract, Constant):
+                values[name] = extract.value or None
+        return values
