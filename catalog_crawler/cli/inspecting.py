@@ -1,0 +1,96 @@
+"""Commands that show what the ledger knows."""
+
+from typing import Annotated
+
+import typer
+
+from catalog_crawler.cli.terminal import AsJson, Limit, print_json, print_table, workspace
+
+_FILES_SHOWN = 10
+OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]
+
+
+def list_(as_json: AsJson = False) -> None:
+    """List the sources, with their approval and their last run."""
+    from catalog_crawler.operations import history
+
+    sources = history.sources(workspace())
+    if as_json:
+        print_json(sources)
+        return
+    keys = ("name", "owner", "status", "version", "schema_ref", "schedule")
+    last_runs = [source["last_run"] or {} for source in sources]
+    print_table(
+        ("source", "owner", "status", "version", "contract", "schedule", "last run", "at (UTC)"),
+        (
+            [*(source[key] for key in keys), last.get("state"), _minute(last.get("started_at"))]
+            for source, last in zip(sources, last_runs, strict=True)
+        ),
+    )
+
+
+def runs(name: OptionalName = None, as_json: AsJson = False, limit: Limit = 20) -> None:
+    """List runs, newest first."""
+    from catalog_crawler.operations import history
+
+    records = history.runs(workspace(), name, limit)
+    if as_json:
+        print_json([record.summary() for record in records])
+        return
+    print_table(
+        ("run", "source", "at (UTC)", "state", "rows", "rejected", "drift", "diagnosis"),
+        (
+            (
+                *(r.run_id[-8:], r.source, _minute(r.started_at), r.state, f"{r.records:,}"),
+                *(r.quarantined or None, len(r.drift_events) or None, _shortened(r.diagnosis)),
+            )
+            for r in records
+        ),
+    )
+
+
+def show(
+    run: Annotated[str, typer.Argument(help="Its id, or the start or end of it.")], as_json: AsJson = False
+) -> None:
+    """Show one run: verdict, drift, provenance, rejected rows and files."""
+    from catalog_crawler.operations import history
+
+    about = history.describe_run(workspace(), run)
+    if as_json:
+        print_json(about)
+        return
+    keys = ("run_id", "source", "state", "diagnosis", "version", "schema_ref", "started_at", "finished_at")
+    facts = {key: about[key] for key in (*keys, "records", "quarantined", "files", "bytes", "same_as", "replaces")}
+    print_table(("", ""), [(key, value) for key, value in (facts | about["folders"]).items() if value is not None])
+    fields = [{"field": name} | found for name, found in about["provenance"].items()]
+    for title, rows, columns in (
+        ("Drift", about["drift_events"], ("kind", "field", "response", "detail")),
+        ("Fields", fields, ("field", "strategy", "selector", "rung", "confidence", "filled")),
+        ("First rejected rows", about["first_rejects"], ("_raw_file", "_position", "reason")),
+        ("First raw files", about["raw_files"][:_FILES_SHOWN], ("file", "status", "size", "records", "url")),
+    ):
+        if rows:
+            print()
+            print_table([key.lstrip("_") for key in columns], ([row[key] for key in columns] for row in rows), title)
+
+
+def audit(name: OptionalName = None, as_json: AsJson = False, limit: Limit = 50) -> None:
+    """Show the audit trail, newest first."""
+    from catalog_crawler.operations import history
+
+    lines = history.audit_trail(workspace(), name, limit)
+    if as_json:
+        print_json(lines)
+        return
+    print_table(
+        ("at (UTC)", "actor", "action", "subject", "version"),
+        ((_minute(n["at"]), n["actor"], n["action"], n["subject"], n["detail"].get("version")) for n in lines),
+    )
+
+
+def _minute(moment: str | None) -> str | None:
+    return moment and moment[:16].replace("T", " ")
+
+
+def _shortened(text: str | None) -> str | None:
+    return f"{text[:100]}…" if text and len(text) > 100 else text

@@ -1,0 +1,44 @@
+"""What a spider is given: its approved version, and what it shares with the other spiders of its process."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from catalog_crawler.crawling.pacing import Pacers
+from catalog_crawler.crawling.robots import RobotsCache
+from catalog_crawler.engine.run import Run
+from catalog_crawler.reading.scope import Lookups
+from catalog_crawler.storage.raw import RawFile
+from catalog_crawler.storage.versions import Version
+from catalog_crawler.storage.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    version: Version
+    commons: "Commons"
+    # Saved responses that stand in for the network, and other rows than the workspace's for the sources joined.
+    recording: list[RawFile] | None = None
+    lookups: Lookups | None = None
+
+
+class Commons:
+    """Hosts' budgets and robots.txt hold across sources, so they live outside any one crawler."""
+
+    def __init__(self, workspace: Workspace, on_progress: Callable[[Run], None] = lambda run: None) -> None:
+        self.workspace, self.on_progress = workspace, on_progress
+        self.policy = workspace.policy()
+        self.pacers = Pacers(workspace.ledger.budgets)
+        self.robots = RobotsCache()
+
+    def assign(self, name: str) -> Assignment:
+        version = self.workspace.approved(name)
+        if self.workspace.is_edited(version):
+            logger.warning(
+                "The files of %s were edited since approval. Version %d runs until you `catalog-crawler approve` them.",
+                name,
+                version.number,
+            )
+        return Assignment(version, self)

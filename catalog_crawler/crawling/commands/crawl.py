@@ -1,0 +1,43 @@
+"""`scrapy crawl`, with the run's verdict as its exit code. The stock command exits 0 after any failure."""
+
+import argparse
+import sys
+
+from scrapy.commands import crawl
+from scrapy.exceptions import UsageError
+
+from catalog_crawler.crawling.startup import quick_start
+from catalog_crawler.spec.errors import CatalogCrawlerError
+
+
+class Command(crawl.Command):
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        # The last hook before Scrapy loads the spider, and with it all the rest.
+        with quick_start():
+            import catalog_crawler.crawling.spider  # noqa: F401
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        from catalog_crawler.crawling.spider import SourceSpider
+
+        assert self.crawler_process
+        if len(args) == 1 and args[0] not in self.crawler_process.spider_loader.list():
+            raise UsageError(f"There is one spider: scrapy crawl source -a name={args[0]}", print_help=False)
+        if args != [SourceSpider.name]:
+            super().run(args, opts)
+            return
+        crawler = self._create_crawler(SourceSpider.name)
+        try:
+            self.crawler_process.crawl(crawler, assignment=SourceSpider.assignment_from(opts.spargs))
+        except CatalogCrawlerError as error:
+            print(error, file=sys.stderr)
+            self.exitcode = error.exit_code
+            return
+        self.crawler_process.start()
+        spider = crawler.spider
+        outcome = spider.outcome if isinstance(spider, SourceSpider) else None
+        print(outcome or "The crawl could not start; the log above says why.", file=sys.stderr)
+        self.exitcode = outcome.exit_code if outcome else 1
+        if outcome and not self.exitcode and any("feedexport/failed" in key for key in crawler.stats.get_stats()):
+            print("The run is published, but a feed could not be written; the log says why.", file=sys.stderr)
+            self.exitcode = 1

@@ -1,0 +1,44 @@
+"""Scrapy's feeds, written from the committed run rather than from items that may yet be held."""
+
+from typing import Any
+
+from scrapy import Spider
+from scrapy.exporters import CsvItemExporter
+from scrapy.extensions.feedexport import FeedExporter
+
+from catalog_crawler.crawling.spider import SourceSpider
+from catalog_crawler.engine.published import contract_of, scan_runs
+from catalog_crawler.engine.rendering import inert_cell, plain_rows
+from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.storage.runs import RunRecord
+
+
+class PublishedRowsExporter(FeedExporter):
+    def item_scraped(self, item: Any, spider: Spider) -> None:
+        if not isinstance(spider, SourceSpider):
+            super().item_scraped(item, spider)
+
+    async def close_spider(self, spider: Spider) -> None:
+        try:
+            if isinstance(spider, SourceSpider):
+                self._export_published(spider)
+            await super().close_spider(spider)
+        except (OSError, CatalogCrawlerError) as error:
+            spider.logger.error("A feed could not be written: %s", error)
+            self.crawler.stats.inc_value("feedexport/failed_count/rows")
+
+    def _export_published(self, spider: SourceSpider) -> None:
+        record, workspace = spider.outcome, spider.assignment.commons.workspace
+        if not isinstance(record, RunRecord) or record.exit_code:
+            return
+        runs = workspace.ledger.runs.matching(record.same_as or record.run_id)
+        fields = spider.assignment.version.source.contract.fields
+        rows = scan_runs(workspace, runs, contract_of(workspace, record.schema_ref))
+        for frame in rows.select(field.name for field in fields).collect_batches():
+            for row in plain_rows(frame):
+                super().item_scraped(row, spider)
+
+
+class InertCsvExporter(CsvItemExporter):
+    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
+        return inert_cell(value)

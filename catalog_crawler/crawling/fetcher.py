@@ -1,0 +1,140 @@
+"""Sends a run's requests through Scrapy's downloader, and lands each body in the raw zone."""
+
+import hashlib
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from pathlib import Path
+
+from scrapy import Request
+from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, IgnoreRequest, ResponseDataLossError
+from scrapy.http import Response
+
+from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN, is_public, origin_of
+from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, UNFRAMED
+from catalog_crawler.crawling.requests import Ask
+from catalog_crawler.engine.run import Run
+from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.storage.database import now
+from catalog_crawler.storage.raw import RawFile, share, without_secrets
+
+REQUEST_KEY = "request_key"
+NETWORK_ERRORS = (DownloadFailedError, DownloadTimeoutError, ResponseDataLossError, IgnoreRequest)
+_WHOLE = (200, 201, 203, 204)
+_ADVICE = {
+    **dict.fromkeys((401, 403), "The publisher does not let this request in. Check its headers, or ask for access."),
+    **dict.fromkeys((404, 410), "Check the address in the entry."),
+    429: "Lower politeness.max_rps.",
+}
+
+
+class Fetcher:
+    def __init__(self, run: Run, download: Callable[[Request], Awaitable[Response]]) -> None:
+        self._run, self._download = run, download
+        self._transport = run.source.entry.transport
+        self._earlier = {file.request_key: file for file in run.previous_files} if self._transport.conditional else {}
+        self._own_origins: set[str] = set()
+        self._public_pages: set[str] = set()
+        self.landed: dict[int, RawFile] = {}
+
+    async def fetch(self, number: int, ask: Ask) -> RawFile:
+        place = self._run.folders.raw.place_for(number, ask.url)
+        earlier = self._earlier.get(ask.key) if ask.method == "GET" else None
+        validators = _validators(earlier) if earlier else {}
+        try:
+            response = await self._download(self._request(ask, place, validators))
+        except NETWORK_ERRORS as error:
+            raise FetchFailed(f"{ask.url} could not be fetched: {error}. Check the address, or run again.") from None
+        except FetchFailed as error:
+            is_sentence = str(error).endswith(".")
+            raise error if is_sentence else FetchFailed(f"{ask.url} could not be fetched: {error}.") from None
+        if response.ip_address is None or is_public(response.ip_address):
+            self._public_pages.add(response.url)
+        if response.status == HTTPStatus.NOT_MODIFIED and earlier and validators:
+            share(earlier.path, place)
+            self.landed[number] = replace(earlier, path=place, fetched_at=now(), records=0)
+            return self.landed[number]
+        file = self.landed[number] = _land(response, ask, place)
+        if response.status not in _WHOLE:
+            advice = _ADVICE.get(response.status, "Run again later; if it lasts, check the entry.")
+            target = response.headers.to_unicode_dict().get("Location")
+            redirect = f", redirecting to {target!s:.100}, which is not followed" if target else ""
+            raise FetchFailed(f"{ask.url} answered HTTP {response.status}{redirect}. {advice}")
+        if UNFRAMED in response.flags and not self._transport.trust_connection_close:
+            _require_proper_end(file, self._run.source.entry.container.kind)
+        return file
+
+    def _request(self, ask: Ask, place: Path, validators: dict[str, str]) -> Request:
+        transport = self._transport
+        if ask.referrer is None:
+            self._own_origins.add(origin_of(ask.url))
+        meta = {SPOOL_TO: place, REQUEST_KEY: ask.key, FROM_PUBLIC: ask.referrer in self._public_pages}
+        headers = {"Content-Type": ask.content_type} if ask.content_type else {}
+        is_own = origin_of(ask.url) in self._own_origins
+        cookies = transport.cookies if ask.referrer is None else {}
+        try:
+            return Request(
+                ask.url,
+                method=ask.method,
+                body=ask.body,
+                headers=headers | validators,
+                cookies=[{"name": name, "value": value} for name, value in cookies.items()],
+                meta=meta
+                | ({OWN_ORIGIN: origin_of(ask.url)} if is_own else {})
+                | ({"download_timeout": transport.timeout} if transport.timeout else {}),
+                dont_filter=True,
+            )
+        except ValueError as error:
+            raise FetchFailed(f"{ask.url[:200]} is not an address that can be requested: {error}.") from None
+
+
+def _land(response: Response, ask: Ask, place: Path) -> RawFile:
+    if spooled := response.meta.get(SPOOLED):
+        size, sha256 = spooled
+    else:
+        place.write_bytes(response.body)
+        size, sha256 = len(response.body), hashlib.sha256(response.body).hexdigest()
+    headers = {
+        name.decode("latin-1"): b", ".join(values).decode("latin-1") for name, values in response.headers.items()
+    }
+    return RawFile(
+        place, ask.url, response.url, sha256, size, ask.method, ask.key, response.status, without_secrets(headers)
+    )
+
+
+def _validators(earlier: RawFile) -> dict[str, str]:
+    # After a redirect, the validators are those of an address that may not be the target next time.
+    if not earlier.path.is_file() or earlier.final_url != earlier.url:
+        return {}
+    headers = earlier.headers
+    validators = {"If-None-Match": headers["etag"]} if "etag" in headers else {}
+    try:
+        # Within the second in which a file was fetched, it could have changed again under the same date.
+        if parsedate_to_datetime(headers["last-modified"]) < parsedate_to_datetime(headers["date"]):
+            validators["If-Modified-Since"] = headers["last-modified"]
+    except (KeyError, ValueError, TypeError):
+        return validators
+    return validators
+
+
+def _require_proper_end(file: RawFile, container: str) -> None:
+    """Archives, JSON and XML show by themselves when they are cut. Lines of text and HTML do not."""
+    with file.path.open("rb") as body:
+        head = body.read(4096)
+        body.seek(max(0, file.size - 65536))
+        tail = body.read()
+    if not head or re.match(rb"\x1f\x8b|PK|BZh|\xfd7z", head) or head[257:262] == b"ustar":
+        return
+    if container in ("csv", "fixed_width", "jsonl") and not re.match(rb"\s*<", head):
+        is_whole = tail.rstrip(b"\0").endswith((b"\n", b"\r"))
+    elif container in ("html", "json_ld"):
+        is_whole = b"</html" in tail.lower() if b"<html" in head.lower() else tail.rstrip().endswith(b">")
+    else:
+        return
+    if not is_whole:
+        raise FetchFailed(
+            f"{file.url} came with no stated length and stops in mid-text, so it was probably cut short. "
+            "Run again; if the publisher always ends it so, set transport.trust_connection_close: true."
+        )

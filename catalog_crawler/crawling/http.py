@@ -1,0 +1,155 @@
+"""The HTTP download handler. Unlike Scrapy's own, it streams large bodies to disk and guards what it connects to."""
+
+import asyncio
+import ssl
+from functools import cache
+from ipaddress import ip_address
+from typing import Self
+
+import aiohttp
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, ResponseDataLossError
+from scrapy.http import Headers, Response
+from yarl import URL
+
+from catalog_crawler.crawling.addresses import PUBLIC_ONLY, public_socket
+from catalog_crawler.crawling.spool import ACCEPT_ENCODING, Spool
+from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed
+
+# Request meta: where a large body goes; its size and hash, once it is there; how much of the body is wanted.
+SPOOL_TO = "spool_to"
+SPOOLED = "spooled"
+KEEP_FIRST = "keep_first_bytes"
+# Response flag: only the closing of the connection said that the body had ended.
+UNFRAMED = "unframed"
+# Past its timeout, a transfer goes on only while it averages this many bytes a second.
+SLOWEST_RATE = 8192
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+class _Reply(aiohttp.ClientResponse):
+    peer: str | None = None
+
+    async def start(self, connection: aiohttp.connector.Connection) -> aiohttp.ClientResponse:
+        # By the time the response is handed over, a short one has given up its connection.
+        self.peer = connection.transport.get_extra_info("peername", [None])[0] if connection.transport else None
+        return await super().start(connection)
+
+
+class HttpHandler:
+    lazy = True
+
+    def __init__(self, max_size: int, *, verify: bool, may_spool: bool) -> None:
+        self._max_size, self._verify, self._may_spool = max_size, verify, may_spool
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        settings = crawler.settings
+        return cls(
+            settings.getint("DOWNLOAD_MAXSIZE"),
+            verify=settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"),
+            # The cache stores the response object, so it needs the body in there.
+            may_spool=not settings.getbool("HTTPCACHE_ENABLED"),
+        )
+
+    async def download_request(self, request: Request) -> Response:
+        seconds: float = request.meta.get("download_timeout", 30)
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                return await self._exchange(request, deadline, seconds)
+        except TimeoutError:
+            raise DownloadTimeoutError(f"timed out: the server was silent or too slow for {seconds:g} s") from None
+        except aiohttp.ClientConnectorCertificateError as error:
+            advice = "for a private authority, name its certificate in SSL_CERT_FILE"
+            raise FetchFailed(f"the TLS certificate is not trusted ({error.certificate_error}); {advice}") from None
+        except aiohttp.ClientPayloadError:
+            raise ResponseDataLossError("the body was cut short") from None
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ConnectionError, ValueError) as error:
+            raise DownloadFailedError(" ".join((str(error) or type(error).__name__).split())[:200]) from None
+        except OSError as error:
+            # Not the network's fault, so not to be retried.
+            advice = "Check the free space and the permissions, then run again."
+            raise CatalogCrawlerError(
+                f"Cannot write {request.meta.get(SPOOL_TO)}: {error.strerror}. {advice}"
+            ) from None
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+    async def _exchange(self, request: Request, deadline: asyncio.Timeout, seconds: float) -> Response:
+        clock, meta = asyncio.get_running_loop().time, request.meta
+        started, proxy = clock(), meta.get("proxy")
+        headers = {str(name): str(value) for name, value in request.headers.to_unicode_dict().items()}
+        headers["Accept-Encoding"] = ACCEPT_ENCODING
+        login = headers.pop("Proxy-Authorization", None)
+        if proxy and login:
+            credentials = aiohttp.BasicAuth.decode(login)
+            proxy = URL(proxy).with_user(credentials.login).with_password(credentials.password)
+        # A proxy resolves names itself, and is usually at a private address.
+        async with self._session(guarded=bool(meta.get(PUBLIC_ONLY)) and not proxy).request(
+            request.method,
+            URL(request.url, encoded=True),
+            headers=headers,
+            data=request.body or None,
+            proxy=proxy,
+            allow_redirects=False,
+            ssl=self._verify and (_tls_context() if request.url.startswith("https") else True),
+        ) as reply:
+            meta["download_latency"] = clock() - started
+            overflow = meta.get(SPOOL_TO) if self._may_spool else None
+            spool = Spool(reply.headers.get("Content-Encoding", ""), self._max_size, overflow)
+            most = meta.get(KEEP_FIRST, 0)
+            if not spool.is_compressed and not most:
+                spool.refuse_over_limit(reply.content_length or 0)
+            try:
+                async for chunk in reply.content.iter_any():
+                    spool.write(chunk)
+                    if most and spool.size >= most:
+                        break
+                    deadline.reschedule(min(clock(), started + spool.received / SLOWEST_RATE) + seconds)
+                else:
+                    spool.finish()
+            except BaseException:
+                spool.discard()
+                raise
+        meta[SPOOLED] = (spool.size, spool.digest.hexdigest()) if spool.is_on_disk else None
+        return _response(request, reply, spool)
+
+    def _session(self, *, guarded: bool) -> aiohttp.ClientSession:
+        if guarded not in self._sessions:
+            self._sessions[guarded] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, socket_factory=public_socket if guarded else None),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                auto_decompress=False,
+                response_class=_Reply,
+                timeout=aiohttp.ClientTimeout(),
+                skip_auto_headers=("Accept", "Content-Type", "User-Agent"),
+                max_field_size=65536,
+            )
+        return self._sessions[guarded]
+
+
+def _response(request: Request, reply: aiohttp.ClientResponse, spool: Spool) -> Response:
+    # The headers stay true to the bytes that are kept.
+    stale = (b"content-encoding", b"content-length") if spool.is_compressed else ()
+    headers = Headers()
+    for name, value in reply.raw_headers:
+        if name.lower() not in stale:
+            headers.appendlist(name, value)
+    is_framed = spool.is_compressed or "Content-Length" in reply.headers or "Transfer-Encoding" in reply.headers
+    peer = None if request.meta.get("proxy") else getattr(reply, "peer", None)
+    return Response(
+        request.url,
+        status=reply.status,
+        headers=headers,
+        body=spool.body,
+        flags=[] if is_framed else [UNFRAMED],
+        ip_address=ip_address(peer) if peer else None,
+    )

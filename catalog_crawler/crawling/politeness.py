@@ -1,0 +1,84 @@
+"""How one source's requests are admitted: robots.txt first, then the strictest rate that applies."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from catalog_crawler.crawling import robots
+from catalog_crawler.crawling.addresses import FROM_PUBLIC, origin_of
+from catalog_crawler.crawling.assignment import Assignment
+from catalog_crawler.crawling.fetcher import NETWORK_ERRORS
+from catalog_crawler.crawling.http import KEEP_FIRST
+from catalog_crawler.crawling.pacing import Pacer, retry_after_seconds
+from catalog_crawler.crawling.robots import Robots
+from catalog_crawler.spec.errors import FetchFailed
+
+_FOR_ROBOTS = "for_robots_txt"
+_REJECTIONS = (429, 503)
+_FIRST_BACKOFF_SECONDS = 0.25
+_LONGEST_BACKOFF_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Turn:
+    pacer: Pacer
+    interval: float
+    sent_at: float
+
+    def end(self, status: int | None, retry_after: str | None) -> bool:
+        """Whether the host rejected the request."""
+        self.pacer.done()
+        if is_rejection := status in _REJECTIONS or (retry_after is not None and (status or 0) >= 400):
+            self.pacer.rejected(self.interval, self.sent_at, retry_after_seconds(retry_after or ""))
+        return is_rejection
+
+
+class Admission:
+    def __init__(
+        self,
+        assignment: Assignment,
+        download: Callable[[Request], Awaitable[Response]],
+        *,
+        least_interval: float,
+        longest_wait: float,
+    ) -> None:
+        self._commons, self._entry = assignment.commons, assignment.version.source.entry
+        self._download, self._least_interval, self._longest_wait = download, least_interval, longest_wait
+
+    async def admit(self, request: Request, host: str) -> Turn:
+        own = self._entry.politeness
+        budget, ceilings = self._commons.policy.budget_of(host)
+        interval = max(self._least_interval, 1 / min(own.max_rps, *(c.max_rps or own.max_rps for c in ceilings)))
+        concurrency = min(own.max_concurrency, *(c.max_concurrency or own.max_concurrency for c in ceilings))
+        if not request.meta.get(_FOR_ROBOTS) and (own.respect_robots or any(c.respect_robots for c in ceilings)):
+            interval = max(interval, await self._crawl_delay(request))
+        if retries := request.meta.get("retry_times", 0):
+            await asyncio.sleep(min(_LONGEST_BACKOFF_SECONDS, _FIRST_BACKOFF_SECONDS * 2 ** min(retries - 1, 10)))
+        pacer = self._commons.pacers.of(budget)
+        await pacer.take_turn(interval, concurrency, self._longest_wait)
+        return Turn(pacer, interval, time.time())
+
+    async def _crawl_delay(self, request: Request) -> float:
+        async def fetch(url: str) -> Robots:
+            meta = {key: request.meta[key] for key in (FROM_PUBLIC, "download_timeout") if key in request.meta}
+            meta |= {_FOR_ROBOTS: True, KEEP_FIRST: robots.MOST_BYTES, "redirect_ttl": robots.MOST_REDIRECTS}
+            try:
+                response = await self._download(Request(url, meta=meta, dont_filter=True))
+            except IgnoreRequest:
+                # Too many redirects, which the RFC counts as absent.
+                return Robots(url)
+            except NETWORK_ERRORS as error:
+                return Robots(url, unreachable=str(error))
+            return Robots.from_response(url, response.status, response.body)
+
+        rules = await self._commons.robots.of(origin_of(request.url), fetch)
+        agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
+        rules.require_permission(request.url, agent)
+        if (delay := rules.delay(agent)) > self._longest_wait:
+            raise FetchFailed(f"{rules.url} asks for a Crawl-delay of {delay:g} s. To wait, raise CATALOG_MAX_WAIT.")
+        return delay

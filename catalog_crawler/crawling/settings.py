@@ -1,0 +1,66 @@
+"""Scrapy settings. Any of them can be changed with `-s NAME=VALUE`; what an entry or the policy forbids cannot."""
+
+import os
+
+# Cookie handling would otherwise download the public suffix list.
+os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
+
+BOT_NAME = "catalog-crawler"
+USER_AGENT = "catalog-crawler/0.1"
+SPIDER_MODULES = ["catalog_crawler.crawling.spider"]
+COMMANDS_MODULE = "catalog_crawler.crawling.commands"
+LOG_LEVEL = "INFO"
+TWISTED_REACTOR_ENABLED = False
+
+# Both consoles run code that is sent to a port on loopback.
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+
+DOWNLOAD_HANDLERS = {
+    **dict.fromkeys(("http", "https"), "catalog_crawler.crawling.http.HttpHandler"),
+    **dict.fromkeys(("data", "file", "ftp", "s3")),
+}
+DOWNLOAD_VERIFY_CERTIFICATES = True
+# Seconds of silence. A transfer may last as long as it keeps moving.
+DOWNLOAD_TIMEOUT = 30
+DOWNLOAD_MAXSIZE = 8 * 2**30
+DEFAULT_REQUEST_HEADERS = {"Accept": "*/*"}
+
+# Ceilings only: each entry says how many requests it makes at once.
+CONCURRENT_REQUESTS = 256
+CONCURRENT_REQUESTS_PER_DOMAIN = 256
+DOWNLOAD_DELAY_JITTER = 0
+RETRY_TIMES = 2
+RETRY_GIVE_UP_LOG_LEVEL = "INFO"
+
+DOWNLOADER_MIDDLEWARES = {
+    # The politeness middleware obeys robots.txt, and the handler undoes compression as the body streams.
+    "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
+    "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
+    # A notice that refreshes to another page must not pass for the page that was asked for.
+    "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
+    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    "middlewares.boundaries.BoundariesMiddleware": 650,
+    # Nearest to the wire, so that every retry and redirect waits for its turn too.
+    "middlewares.politeness.PolitenessMiddleware": 950,
+}
+
+# Pipelines close in reverse order, so the raw manifest is sealed before the run is published.
+ITEM_PIPELINES = {
+    "pipelines.validate.ValidatePipeline": 100,
+    "pipelines.land_curated.LandCuratedPipeline": 800,
+    "pipelines.land_raw.LandRawPipeline": 900,
+}
+
+EXTENSIONS = {
+    "scrapy.extensions.feedexport.FeedExporter": None,
+    "catalog_crawler.crawling.feeds.PublishedRowsExporter": 0,
+}
+FEED_EXPORTERS = {"csv": "catalog_crawler.crawling.feeds.InertCsvExporter"}
+FEED_EXPORT_ENCODING = "utf-8"
+
+# The longest Retry-After or Crawl-delay that a run waits for, and the longest run, in seconds.
+CATALOG_MAX_WAIT = 600
+CATALOG_MAX_RUN_TIME = 12 * 3600
+# How many sources `catalog-crawler run` has under way at once.
+CATALOG_CONCURRENT_SOURCES = 32

@@ -1,0 +1,132 @@
+"""The one spider. What it fetches and how it reads is all in the approved version that it is given."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing
+from typing import Any, Self
+
+from scrapy import Spider
+from scrapy.crawler import Crawler
+
+from catalog_crawler.crawling.assignment import Assignment, Commons
+from catalog_crawler.crawling.discovery import discover
+from catalog_crawler.crawling.fetcher import Fetcher
+from catalog_crawler.engine.extraction import Batch
+from catalog_crawler.engine.run import Run
+from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
+from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.workspace import Workspace
+from catalog_crawler.storage.zones import SourceLock
+
+_LOCK_POLL_SECONDS = 0.2
+
+
+class SourceSpider(Spider):
+    name = "source"
+
+    def __init__(self, assignment: Assignment) -> None:
+        super().__init__()
+        self.assignment = assignment
+        # For feed addresses, as in -O "%(source)s.jsonl".
+        self.source = assignment.version.name
+        self.run: Run | None = None
+        self.outcome: RunRecord | CatalogCrawlerError | None = None
+        self._lock = SourceLock(assignment.commons.workspace.data, self.source)
+        self._fetcher: Fetcher | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        assignment = kwargs.get("assignment")
+        if not isinstance(assignment, Assignment):
+            assignment = cls.assignment_from(kwargs)
+        if assignment.recording is not None:
+            replay = dict.fromkeys(("http", "https"), "catalog_crawler.crawling.replay.ReplayHandler")
+            crawler.settings["DOWNLOAD_HANDLERS"].update(replay, priority="cmdline")
+        return super().from_crawler(crawler, assignment)
+
+    @staticmethod
+    def assignment_from(arguments: dict[str, Any]) -> Assignment:
+        # Scrapyd adds arguments of its own, which start with an underscore.
+        if unknown := [key for key in arguments if key != "name" and not key.startswith("_")]:
+            raise InvalidRequest(f"-a {unknown[0]} is not an argument of this source. The only one is -a name=NAME.")
+        if not arguments.get("name"):
+            raise InvalidRequest("Say which source to collect: scrapy crawl source -a name=NAME")
+        workspace = Workspace.find()
+        workspace.approved(arguments["name"])
+        return Commons(workspace).assign(arguments["name"])
+
+    async def start(self) -> AsyncIterator[Batch]:
+        if (run := await self._begin()) is None:
+            return
+        seconds = self.settings.getfloat("CATALOG_MAX_RUN_TIME")
+        deadline = asyncio.get_running_loop().time() + seconds
+        self._fetcher = Fetcher(run, self.crawler.engine.download_async)
+        ceilings = (self.settings.getint(f"CONCURRENT_REQUESTS{kind}") for kind in ("", "_PER_DOMAIN"))
+        concurrency = min(run.source.entry.politeness.max_concurrency, *filter(None, ceilings), 256)
+        extraction = run.engine.extraction
+        with run.guarded():
+            async with aclosing(discover(run, self._fetcher, concurrency)) as files:
+                # A held run goes on fetching, so that its bytes can be reprocessed once the entry is mended.
+                while run.error is None or run.error.exit_code == 3:
+                    try:
+                        async with asyncio.timeout_at(deadline):
+                            file = await anext(files, None)
+                    except TimeoutError:
+                        raise FetchFailed(f"The run passed CATALOG_MAX_RUN_TIME, {seconds:g} s. Raise it.") from None
+                    if file is None:
+                        run.fetched_all = True
+                        break
+                    for due in run.arrived(file):
+                        async for batch in self._read(run, extraction.read(due)):
+                            yield batch
+                    self.assignment.commons.on_progress(run)
+        if run.fetched_all and not run.is_unchanged:
+            for due in run.unread():
+                async for batch in self._read(run, extraction.read(due)):
+                    yield batch
+            async for batch in self._read(run, extraction.finish()):
+                yield batch
+
+    def seal_raw(self) -> None:
+        if self.run and self._fetcher:
+            with self.run.guarded():
+                self.run.seal_raw([self._fetcher.landed[number] for number in sorted(self._fetcher.landed)])
+
+    def conclude(self) -> None:
+        try:
+            if self.run:
+                self.outcome = self.run.conclude()
+                self._count(self.outcome)
+        except (CatalogCrawlerError, OSError) as error:
+            self.outcome = CatalogCrawlerError(f"{self.source}: the run's end could not be recorded. {error}")
+        finally:
+            self._lock.release()
+
+    async def _begin(self) -> Run | None:
+        assignment = self.assignment
+        try:
+            if not self._lock.acquire(wait=False):
+                self.logger.warning("Another run of %s is under way; waiting for it to end.", self.source)
+                while not self._lock.acquire(wait=False):
+                    await asyncio.sleep(_LOCK_POLL_SECONDS)
+            self.run = Run(assignment.commons.workspace, assignment.version, lookups=assignment.lookups)
+        except (CatalogCrawlerError, OSError) as error:
+            self.outcome = CatalogCrawlerError(f"{self.source}: the run could not start. {error}")
+        return self.run
+
+    async def _read(self, run: Run, batches: Iterator[Batch]) -> AsyncIterator[Batch]:
+        """In a thread, so that downloads, this source's and others', go on meanwhile."""
+        with run.guarded():
+            while not run.error and (batch := await asyncio.to_thread(next, batches, None)):
+                yield batch
+                self.assignment.commons.on_progress(run)
+
+    def _count(self, record: RunRecord) -> None:
+        """Scrapy counted batches; its users expect rows."""
+        stats = {"item_scraped_count": record.records, "item_dropped_count": record.quarantined}
+        about: dict[str, object] = {"run_id": record.run_id, "state": record.state.value, "source": record.source}
+        about |= {"files": record.files, "bytes": record.bytes, "drift_events": len(record.drift_events)}
+        for key, value in (stats | {f"catalog/{key}": value for key, value in about.items()}).items():
+            self.crawler.stats.set_value(key, value)
+        for event in record.drift_events if record.state == State.PUBLISHED else ():
+            self.logger.info("%s: %s", event.kind, event.detail)

@@ -1,0 +1,82 @@
+"""A response body as it arrives: decompressed, counted, hashed, and on disk once it is large."""
+
+import hashlib
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from scrapy.exceptions import ResponseDataLossError
+
+from catalog_crawler.spec.errors import FetchFailed
+
+IN_MEMORY_BYTES = 2**20
+ACCEPT_ENCODING = "gzip, deflate"
+# Takes a gzip or a zlib header, whichever is there.
+_EITHER_HEADER = 32 + zlib.MAX_WBITS
+
+
+class Spool:
+    def __init__(self, content_encoding: str, limit: int, overflow: Path | None) -> None:
+        encoding = content_encoding.strip().lower()
+        if encoding in ("br", "zstd", "compress") or "," in encoding:
+            raise FetchFailed(f"the server used Content-Encoding {encoding}, which was not asked for")
+        self.is_compressed = encoding in ("gzip", "x-gzip", "deflate")
+        self._is_deflate, self._inflater = encoding == "deflate", zlib.decompressobj(_EITHER_HEADER)
+        self._limit, self._overflow = limit, overflow
+        self._file: BinaryIO | None = None
+        self._chunks: list[bytes] = []
+        self.digest = hashlib.sha256()
+        self.received = self.size = 0
+
+    @property
+    def body(self) -> bytes:
+        return b"".join(self._chunks)
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self._file is not None
+
+    def write(self, chunk: bytes) -> None:
+        if self._is_deflate and not self.received and chunk[0] & 0x0F != 8:
+            # Some servers send deflate without its zlib header.
+            self._inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+        self.received += len(chunk)
+        for piece in self._inflate(chunk) if self.is_compressed else (chunk,):
+            self.size += len(piece)
+            self.refuse_over_limit(self.size)
+            self.digest.update(piece)
+            self._chunks.append(piece)
+            if self._overflow and self.size > IN_MEMORY_BYTES:
+                self._file = self._file or self._overflow.open("wb")
+                self._file.writelines(self._chunks)
+                self._chunks.clear()
+
+    def refuse_over_limit(self, size: int) -> None:
+        if self._limit and size > self._limit:
+            raise FetchFailed(f"the body is over DOWNLOAD_MAXSIZE, {self._limit:,} bytes")
+        if self.is_compressed and size > max(2**27, 200 * self.received):
+            raise FetchFailed("the body unpacks to over 200 times its size, which is the limit")
+
+    def finish(self) -> None:
+        if self.is_compressed and self.received and not self._inflater.eof:
+            raise ResponseDataLossError("the compressed body was cut short")
+        if self._file:
+            self._file.close()
+
+    def discard(self) -> None:
+        if self._file and self._overflow:
+            self._overflow.unlink(missing_ok=True)
+            self._file.close()
+
+    def _inflate(self, data: bytes) -> Iterator[bytes]:
+        while data:
+            if self._inflater.eof:
+                if not data.startswith(b"\x1f"):
+                    return
+                self._inflater = zlib.decompressobj(_EITHER_HEADER)
+            try:
+                yield self._inflater.decompress(data, IN_MEMORY_BYTES)
+            except zlib.error as error:
+                raise ResponseDataLossError(f"the compressed body is damaged ({error})") from None
+            data = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail

@@ -1,0 +1,56 @@
+"""Running sources."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from catalog_crawler.crawling.assignment import Commons
+from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
+from catalog_crawler.engine.run import Run
+from catalog_crawler.operations.history import known_sources
+from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.source import Source
+from catalog_crawler.storage.workspace import Workspace
+
+
+def all_sources(workspace: Workspace) -> list[str]:
+    """The catalog's entries; on a machine that has only the ledger, the approved ones."""
+    return workspace.entry_names() or known_sources(workspace)
+
+
+def collect(
+    workspace: Workspace,
+    names: Sequence[str],
+    settings: dict[str, str] | None = None,
+    *,
+    on_progress: Callable[[Run], None] = lambda run: None,
+    on_outcome: Callable[[str, Outcome], None] = lambda name, outcome: None,
+) -> dict[str, Outcome]:
+    """Finishes every source, whatever becomes of the others."""
+    outcomes: dict[str, Outcome] = {}
+
+    def note(name: str, outcome: Outcome) -> None:
+        outcomes[name] = outcome
+        on_outcome(name, outcome)
+
+    commons, assignments = Commons(workspace, on_progress), []
+    for name in dict.fromkeys(names):
+        try:
+            assignments.append(commons.assign(name))
+        except InvalidRequest as refusal:
+            note(name, refusal)
+    crawl_all(assignments, crawl_settings(settings or {}), note)
+    return {name: outcomes[name] for name in names}
+
+
+@contextmanager
+def scratch_workspace(source: Source) -> Iterator[Workspace]:
+    """A workspace that is thrown away, for a real run that must leave nothing behind."""
+    with TemporaryDirectory(prefix="catalog-crawler-") as home:
+        workspace = Workspace(Path(home))
+        try:
+            workspace.ledger.versions.approve(source, "", "", by="scratch")
+            yield workspace
+        finally:
+            workspace.ledger.database.close()

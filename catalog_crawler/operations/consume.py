@@ -1,0 +1,112 @@
+"""Published data, for those who use it."""
+
+import logging
+from datetime import UTC, datetime
+from os import PathLike, fspath
+from typing import Literal
+
+import polars as pl
+
+from catalog_crawler.engine.published import LINEAGE, contract_of, scan_runs
+from catalog_crawler.operations.history import find_run, require_source
+from catalog_crawler.spec.errors import InvalidRequest, suggest
+from catalog_crawler.storage.database import stamp
+from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+
+def scan(
+    name: str,
+    *,
+    schema: str | None = None,
+    runs: Literal["latest", "all"] | None = None,
+    run_id: str | None = None,
+    as_of: datetime | str | None = None,
+    latest_per_key: bool = False,
+    lineage: bool = False,
+    home: str | PathLike[str] | None = None,
+) -> pl.LazyFrame:
+    """A source's published rows, in the order of collection.
+
+    Args:
+        name: The source.
+        schema: Pins a contract version, as `NAME@v1` or `v1`. Default: that of the latest run.
+        runs: Default: `latest` for a source that holds current state, `all` for a series.
+        run_id: This run alone.
+        as_of: Only what had been collected by then. With no offset, it is UTC.
+        latest_per_key: Of the rows with the same `key`, the last. It looks at all runs unless `runs` is given.
+        lineage: Adds the columns that start with `_`.
+        home: The workspace. Default: as for the commands.
+
+    Raises:
+        CatalogCrawlerError: With the cause and the next step.
+    """
+    workspace = Workspace.find(fspath(home) if home else None)
+    require_source(workspace, name)
+    entry = workspace.approved(name).source.entry
+    if runs not in (None, "latest", "all"):
+        raise InvalidRequest(f'runs is "latest" or "all", not {runs!r}.')
+    pinned = _pinned(workspace, name, schema) if schema else None
+    if run_id:
+        chosen = [_one_run(workspace, name, run_id, pinned)]
+    else:
+        wants_all = runs == "all" or (runs is None and (entry.is_series or latest_per_key))
+        chosen = _choose_runs(workspace, name, pinned, _instant(as_of) if as_of else None, wants_all)
+    contract = contract_of(workspace, chosen[-1].schema_ref if chosen else pinned or entry.schema_ref)
+    rows = scan_runs(workspace, chosen, contract)
+    if latest_per_key:
+        if not contract.key:
+            raise InvalidRequest(f"{contract.ref} has no key. Declare one in the contract, such as key: [at, berth].")
+        rows = rows.unique(contract.key, keep="last", maintain_order=True)
+    return rows if lineage else rows.drop(*LINEAGE)
+
+
+def _choose_runs(
+    workspace: Workspace, name: str, pinned: str | None, as_of: str | None, wants_all: bool
+) -> list[RunRecord]:
+    ledger = workspace.ledger.runs
+    if not (pinned or wants_all or as_of):
+        return list(filter(None, [ledger.last_published(name)]))
+    # A consumer who pinned a version keeps the runs that were since rebuilt under another.
+    found = ledger.in_state(name, State.PUBLISHED, *([State.SUPERSEDED] if pinned else []))
+    found = [run for run in found if as_of is None or run.collected_at <= as_of]
+    if not found:
+        return []
+    ref = pinned or found[-1].schema_ref
+    # A run and its replacement were collected at the same moment, and the later of them stands for both.
+    chosen = list({run.collected_at: run for run in found if run.schema_ref == ref}.values())
+    left_out = {run.collected_at for run in found} - {run.collected_at for run in chosen}
+    if (wants_all and left_out) or (pinned and found[-1].collected_at in left_out):
+        advice = "Pin that version to read them" if not pinned else "Move to it to read them"
+        logger.warning(
+            "%d runs of %s have another contract than %s and are left out. %s.", len(left_out), name, ref, advice
+        )
+    return chosen if wants_all else chosen[-1:]
+
+
+def _one_run(workspace: Workspace, name: str, run_id: str, pinned: str | None) -> RunRecord:
+    run = find_run(workspace, run_id, name)
+    run = find_run(workspace, run.same_as) if run.same_as else run
+    if run.state not in (State.PUBLISHED, State.SUPERSEDED):
+        raise InvalidRequest(f"Run {run.run_id} is {run.state}, so it has no published rows.")
+    if pinned and run.schema_ref != pinned:
+        raise InvalidRequest(f"Run {run.run_id} has the contract {run.schema_ref}, not {pinned}.")
+    return run
+
+
+def _pinned(workspace: Workspace, name: str, schema: str) -> str:
+    refs = workspace.ledger.versions.contracts_of(name)
+    fitting = [ref for ref in refs if schema in (ref, ref.rpartition("@")[2])]
+    if not fitting:
+        raise InvalidRequest(f"{name} was never approved with the contract {schema}. {suggest(schema, refs)}")
+    return fitting[-1]
+
+
+def _instant(moment: datetime | str) -> str:
+    try:
+        parsed = moment if isinstance(moment, datetime) else datetime.fromisoformat(moment)
+    except ValueError:
+        raise InvalidRequest(f"{moment} is not a time. Write it like 2026-07-01T12:00:00Z.") from None
+    return stamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))

@@ -1,0 +1,131 @@
+"""Fixtures: a run's responses with its rows, replayed offline through the real spider."""
+
+import json
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from catalog_crawler.crawling.assignment import Assignment, Commons
+from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
+from catalog_crawler.engine.published import contract_of, scan_runs
+from catalog_crawler.engine.rendering import plain_rows
+from catalog_crawler.operations.collect import scratch_workspace
+from catalog_crawler.operations.consume import scan
+from catalog_crawler.operations.formats import write_rows
+from catalog_crawler.operations.history import find_run, require_source
+from catalog_crawler.spec.errors import CatalogCrawlerError, Held, InvalidRequest
+from catalog_crawler.storage.raw import RawFolder
+from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.workspace import Workspace
+
+EXPECTED = "expected.jsonl"
+_EXAMPLES_PER_FIELD = 3
+
+
+@dataclass
+class Replay:
+    source: str
+    rows: int = 0
+    # What went wrong with the run as a whole, and with each field.
+    faults: list[str] = field(default_factory=list)
+    differences: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults and not self.differences
+
+
+def folder_of(workspace: Workspace, name: str) -> Path:
+    return workspace.home / "catalog" / "fixtures" / name
+
+
+def add_fixture(workspace: Workspace, name: str, run_id: str | None = None) -> Path:
+    """Saves a published run, by default the latest, in place of any earlier fixture."""
+    require_source(workspace, name)
+    workspace.approved(name)
+    run = find_run(workspace, run_id, name) if run_id else workspace.ledger.runs.last_published(name)
+    run = find_run(workspace, run.same_as) if run and run.same_as else run
+    if run is None or run.state != State.PUBLISHED:
+        raise InvalidRequest(f"A fixture is made from a published run. Run `catalog-crawler run {name}` first.")
+    raw, folder = workspace.folders(run).raw, folder_of(workspace, name)
+    if not raw.manifest()["complete"]:
+        raise InvalidRequest(f"The raw files of run {run.run_id} are gone. Run `catalog-crawler run {name}` anew.")
+    draft = folder.with_name(f".{name}.part")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    files = []
+    for file in raw.files():
+        file.verify()
+        files.append(replace(file, path=shutil.copyfile(file.path, draft / file.path.name)))
+    RawFolder(draft).seal(files, complete=True, source=name)
+    for other, pinned, joined_id in raw.manifest()["joined"]:
+        joined = find_run(workspace, joined_id)
+        rows = scan_runs(workspace, [joined], contract_of(workspace, joined.schema_ref))
+        rows.sink_parquet(_joined_file(draft, other, pinned))
+    with (draft / EXPECTED).open("wb") as expected:
+        write_rows(scan(name, run_id=run.run_id, home=workspace.home), "jsonl", expected)
+    # Git would otherwise change the bodies' line ends on some machines.
+    (draft / ".gitattributes").write_text("* -text\n")
+    shutil.rmtree(folder, ignore_errors=True)
+    return draft.rename(folder)
+
+
+def replay(workspace: Workspace, name: str) -> Replay:
+    """Runs the entry as it stands on disk, approved or not, in a workspace of its own."""
+    folder = folder_of(workspace, name)
+    try:
+        source = workspace.draft(name).source
+        if not (folder / EXPECTED).is_file():
+            raise InvalidRequest(f"There is no fixture. Run the source, then `catalog-crawler fixtures add {name}`.")
+        expected, recording = _expected_rows(folder / EXPECTED), RawFolder(folder).files()
+    except CatalogCrawlerError as error:
+        return Replay(name, faults=[str(error)])
+
+    def lookups(other: str, pinned: str | None) -> pl.DataFrame:
+        if not _joined_file(folder, other, pinned).is_file():
+            raise Held(f"The fixture has no rows of {other} to join with. Add it again.")
+        return pl.read_parquet(_joined_file(folder, other, pinned), glob=False)
+
+    outcomes: list[Outcome] = []
+    with scratch_workspace(source) as scratch:
+        assignment = Assignment(scratch.approved(name), Commons(scratch), recording, lookups)
+        crawl_all([assignment], crawl_settings({}), lambda _, outcome: outcomes.append(outcome))
+        (outcome,) = outcomes
+        if not isinstance(outcome, RunRecord) or outcome.state != State.PUBLISHED:
+            cause = f"The run was {outcome.state}: {outcome.diagnosis}" if isinstance(outcome, RunRecord) else outcome
+            return Replay(name, faults=[str(cause)])
+        return _compare(outcome, list(plain_rows(scan(name, home=scratch.home).collect())), expected)
+
+
+def _compare(run: RunRecord, rows: list[dict[str, Any]], expected: list[dict[str, Any]]) -> Replay:
+    result = Replay(run.source, len(rows))
+    if len(rows) != len(expected):
+        result.faults.append(f"{len(rows):,} rows came out, and {len(expected):,} are expected.")
+    for name in dict.fromkeys([*run.provenance, *(expected[0] if expected else ())]):
+        if name not in run.provenance or (expected and name not in expected[0]):
+            result.differences[name] = ["is not in the contract" if name not in run.provenance else "is not expected"]
+            continue
+        pairs = enumerate(zip(rows, expected, strict=False), 1)
+        wrong = [(n, row[name], wanted.get(name)) for n, (row, wanted) in pairs if row[name] != wanted.get(name)]
+        lines = [f"row {n}: expected {wanted!r}, got {got!r}" for n, got, wanted in wrong[:_EXAMPLES_PER_FIELD]]
+        lines += [f"and {len(wrong) - len(lines):,} more rows"] * (len(wrong) > len(lines))
+        # A repair would hide that the entry's own selector is broken.
+        if (rung := run.provenance[name]["rung"]) != "declared":
+            lines.append(f"was found only by a repair ({rung}); correct its selector")
+        if lines:
+            result.differences[name] = lines
+    return result
+
+
+def _expected_rows(path: Path) -> list[dict[str, Any]]:
+    try:
+        return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+    except ValueError as error:
+        raise InvalidRequest(f"{path} is not one JSON object per line: {error}. Mend it, or add it again.") from None
+
+
+def _joined_file(folder: Path, source: str, pinned: str | None) -> Path:
+    return folder / f"joined-{source}{f'-{pinned}' if pinned else ''}.parquet"

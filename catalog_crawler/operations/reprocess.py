@@ -1,0 +1,62 @@
+"""Rebuilds runs from the raw zone under the approved version, with no request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from catalog_crawler.engine.recovery import recover
+from catalog_crawler.engine.run import Run
+from catalog_crawler.operations.history import find_run
+from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.storage.raw import share
+from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.versions import Version
+from catalog_crawler.storage.workspace import Workspace
+from catalog_crawler.storage.zones import SourceLock
+
+
+def reprocess(
+    workspace: Workspace, name: str, run_ids: Sequence[str] = (), *, outdated_only: bool = False
+) -> Iterator[RunRecord]:
+    """Oldest first. A run that is published supersedes its original; one that is held leaves it in place."""
+    version = workspace.approved(name)
+    lock = SourceLock(workspace.data, name)
+    lock.acquire(wait=True)
+    try:
+        recover(workspace, name)
+        published = {run.collected_at: run for run in workspace.ledger.runs.in_state(name, State.PUBLISHED)}
+        named = [_with_bytes(workspace, name, run_id) for run_id in run_ids]
+        # Whichever run of a collection is named, the one that is published now is the one to replace.
+        originals = {run.collected_at: published.get(run.collected_at, run) for run in named} if named else published
+        for collected_at in sorted(originals):
+            if not (outdated_only and originals[collected_at].version == version.number):
+                yield _rebuild(workspace, version, originals[collected_at])
+    finally:
+        lock.release()
+
+
+def _with_bytes(workspace: Workspace, name: str, run_id: str) -> RunRecord:
+    run = find_run(workspace, run_id, name)
+    run = find_run(workspace, run.same_as) if run.same_as else run
+    if not workspace.folders(run).raw.manifest()["complete"]:
+        raise InvalidRequest(f"Run {run.run_id} did not fetch all its files, so it cannot be rebuilt. Run {name} anew.")
+    return run
+
+
+def _rebuild(workspace: Workspace, version: Version, original: RunRecord) -> RunRecord:
+    run, raw, landed = Run(workspace, version, original), workspace.folders(original).raw, []
+    with run.guarded():
+        if not raw.manifest()["complete"]:
+            raise InvalidRequest(f"The raw files of run {original.run_id} are gone. Restore {raw.path}.")
+        run.folders.raw.path.mkdir(parents=True)
+        for file in raw.files():
+            file.verify()
+            share(file.path, place := run.folders.raw.path / file.path.name)
+            landed.append(replace(file, path=place, records=0))
+        run.files, run.fetched_all = [file for file in landed if file.is_data], True
+        for batch in run.engine.process(run.files):
+            assert batch.rows is not None
+            run.stage(batch.number, batch.rows, batch.rejects, last=batch.last)
+            run.count_records(batch.rows)
+    with run.guarded():
+        run.seal_raw(landed)
+    return run.conclude()

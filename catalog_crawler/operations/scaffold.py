@@ -1,0 +1,58 @@
+"""A new workspace."""
+
+import json
+from pathlib import Path
+
+from catalog_crawler.spec.base import Model
+from catalog_crawler.spec.contract import Contract
+from catalog_crawler.spec.entry import Entry
+from catalog_crawler.spec.policy import Policy
+from catalog_crawler.spec.standards import editor_schema
+
+EDITOR_FOLDER = ".editor"
+_STARTERS = {
+    "scrapy.cfg": "[settings]\ndefault = catalog_crawler.crawling.settings\n",
+    ".gitignore": "/data/\n",
+    "policy.yaml": f"""\
+# yaml-language-server: $schema={EDITOR_FOLDER}/policy.schema.json
+# Rules that no entry can loosen. For example:
+#
+# politeness: {{max_rps: 5, respect_robots: true}}
+# domains:
+#   port.example: {{max_rps: 0.5}}
+""",
+    "catalog/example.yaml.sample": f"""\
+# yaml-language-server: $schema=../{EDITOR_FOLDER}/entry.schema.json
+# Save as catalog/NAME.yaml.
+name: example
+owner: your-team
+transport: {{url: "https://port.example/depths.csv"}}
+container: csv
+schema_ref: example@v1
+timezone: Europe/Lisbon
+""",
+    "schemas/example@v1.yaml.sample": f"""\
+# yaml-language-server: $schema=../{EDITOR_FOLDER}/contract.schema.json
+# Save as schemas/NAME@v1.yaml.
+schema: example@v1
+fields:
+  - {{name: at, type: timestamp, tz: source_local, required: true}}
+  - {{name: berth, type: string, required: true}}
+  - {{name: depth_m, type: "decimal(6,2)", unit: m, range: [0, 40], required: true}}
+""",
+}
+
+
+def editor_schemas() -> dict[str, str]:
+    models: dict[str, type[Model]] = {"entry": Entry, "contract": Contract, "policy": Policy}
+    return {f"{name}.schema.json": json.dumps(editor_schema(model), indent=1) + "\n" for name, model in models.items()}
+
+
+def init(home: Path) -> list[str]:
+    """Returns what it wrote. The editors' schemas are renewed; any other file that exists is left as it is."""
+    files = {path: text for path, text in _STARTERS.items() if not (home / path).exists()}
+    files |= {f"{EDITOR_FOLDER}/{name}": text for name, text in editor_schemas().items()}
+    for path, text in files.items():
+        (home / path).parent.mkdir(parents=True, exist_ok=True)
+        (home / path).write_text(text, encoding="utf-8")
+    return list(files)

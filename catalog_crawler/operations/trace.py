@@ -1,0 +1,62 @@
+"""From a published value back to where it came from."""
+
+from typing import Any
+
+import polars as pl
+
+from catalog_crawler.engine.published import LINEAGE
+from catalog_crawler.engine.rendering import as_cells, plain_rows
+from catalog_crawler.operations.consume import scan
+from catalog_crawler.operations.history import find_run
+from catalog_crawler.spec.errors import InvalidRequest, suggest
+from catalog_crawler.storage.workspace import Workspace
+
+
+def trace(
+    workspace: Workspace, name: str, where: dict[str, str], field: str | None, run_id: str | None, limit: int
+) -> list[dict[str, Any]]:
+    """`where` compares fields with their text in an export; for numbers, any spelling of the value will do."""
+    rows = scan(name, run_id=run_id, lineage=True, home=workspace.home)
+    fields = [column for column in rows.collect_schema() if column not in LINEAGE]
+    for wanted in (*where, *filter(None, [field])):
+        if wanted not in fields:
+            raise InvalidRequest(f"{name} has no field {wanted}. {suggest(wanted, fields)}")
+    found: list[dict[str, Any]] = []
+    for frame in rows.collect_batches():
+        for column, text in where.items():
+            frame = frame.filter(_equals(frame[column], text))
+        found += plain_rows(frame.head(limit - len(found)))
+        if len(found) >= limit:
+            break
+    if not found:
+        raise InvalidRequest(f"No published row of {name} fits. Write values as `export` does, or choose a --run.")
+    return [_origin(workspace, row, [field] if field else fields) for row in found]
+
+
+def _equals(values: pl.Series, text: str) -> pl.Series:
+    same_text = as_cells(values.to_frame()).to_series() == text
+    if not values.dtype.is_numeric():
+        return same_text
+    return same_text | (values.cast(pl.Float64) == pl.Series([text]).cast(pl.Float64, strict=False)).fill_null(False)
+
+
+def _origin(workspace: Workspace, row: dict[str, Any], fields: list[str]) -> dict[str, Any]:
+    run = find_run(workspace, row["_run_id"])
+    version = workspace.ledger.versions.numbered(run.source, run.version)
+    assert version is not None
+    file = next((file for file in workspace.folders(run).raw.files() if file.path.name == row["_raw_file"]), None)
+    if file is None:
+        raise InvalidRequest(f"The raw files of run {run.run_id} are gone. Restore {workspace.folders(run).raw.path}.")
+    return {
+        "run_id": run.run_id,
+        "raw_file": str(file.path),
+        **{key: getattr(file, key) for key in ("url", "sha256", "fetched_at")},
+        "member": row["_member"],
+        "position": row["_position"],
+        "version": version.number,
+        **{key: getattr(version, key) for key in ("checksum", "schema_ref", "approved_by", "approved_at")},
+        "fields": {
+            name: {"value": row[name]} | {k: v for k, v in run.provenance.get(name, {}).items() if k != "filled"}
+            for name in fields
+        },
+    }

@@ -1,0 +1,42 @@
+"""Keeps each request, redirects included, within what its entry and the policy allow."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from catalog_crawler.crawling import addresses
+from catalog_crawler.crawling.spider import SourceSpider
+from catalog_crawler.spec.policy import Policy
+
+
+class BoundariesMiddleware:
+    def __init__(self, policy: Policy, own_headers: dict[str, str]) -> None:
+        self._policy, self._own_headers = policy, own_headers
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not isinstance(crawler.spider, SourceSpider):
+            raise NotConfigured
+        assignment = crawler.spider.assignment
+        return cls(assignment.commons.policy, assignment.version.source.entry.transport.headers)
+
+    def process_request(self, request: Request) -> None:
+        host, meta = addresses.require_followable(request.url, self._policy), request.meta
+        is_own = addresses.is_same_site(request.url, meta.get(addresses.OWN_ORIGIN))
+        is_trusted = is_own or addresses.may_be_private(host, self._policy)
+        meta[addresses.PUBLIC_ONLY] = bool(meta.get(addresses.FROM_PUBLIC)) and not is_trusted
+        # A redirect copies the headers of the request before it, keys and all.
+        for name, value in self._own_headers.items():
+            if is_own or name.lower() in addresses.HARMLESS_HEADERS:
+                request.headers[name] = value
+            else:
+                request.headers.pop(name, None)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        # The redirect middleware comes next, and hands this on to the request that it makes.
+        if response.ip_address is None or addresses.is_public(response.ip_address):
+            request.meta[addresses.FROM_PUBLIC] = True
+        return response
