@@ -2,6 +2,8 @@
 
 import os
 
+from scrapy.settings import default_settings
+
 # Cookie handling would otherwise download the public suffix list.
 os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
 
@@ -31,16 +33,25 @@ CONCURRENT_REQUESTS = 256
 CONCURRENT_REQUESTS_PER_DOMAIN = 256
 DOWNLOAD_DELAY_JITTER = 0
 RETRY_TIMES = 2
+RETRY_EXCEPTIONS = [name for name in default_settings.RETRY_EXCEPTIONS if str(name).startswith("scrapy.exceptions.")]
 RETRY_GIVE_UP_LOG_LEVEL = "INFO"
 
-DOWNLOADER_MIDDLEWARES = {
-    # The politeness middleware obeys robots.txt, and the handler undoes compression as the body streams.
-    "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None,
-    "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": None,
+
+def _without(components: dict[str, int], *names: str) -> dict[str, int]:
+    """Setting a component to None would still import it, which is a good part of a short run's time."""
+    return {path: order for path, order in components.items() if not path.endswith(names)}
+
+
+DOWNLOADER_MIDDLEWARES_BASE = _without(
+    default_settings.DOWNLOADER_MIDDLEWARES_BASE,
+    # Ours do these jobs; the handler undoes compression as the body streams.
+    *("RobotsTxtMiddleware", "OffsiteMiddleware", "CookiesMiddleware", "HttpCompressionMiddleware"),
     # A notice that refreshes to another page must not pass for the page that was asked for.
-    "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": None,
-    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+    "MetaRefreshMiddleware",
+)
+DOWNLOADER_MIDDLEWARES = {
     "middlewares.boundaries.BoundariesMiddleware": 650,
+    "middlewares.cookies.LazyCookiesMiddleware": 700,
     # Nearest to the wire, so that every retry and redirect waits for its turn too.
     "middlewares.politeness.PolitenessMiddleware": 950,
 }
@@ -52,10 +63,8 @@ ITEM_PIPELINES = {
     "pipelines.land_raw.LandRawPipeline": 900,
 }
 
-EXTENSIONS = {
-    "scrapy.extensions.feedexport.FeedExporter": None,
-    "catalog_crawler.crawling.feeds.PublishedRowsExporter": 0,
-}
+EXTENSIONS_BASE = _without(default_settings.EXTENSIONS_BASE, "FeedExporter", "TelnetConsole", "RemoteControl")
+EXTENSIONS = {"catalog_crawler.crawling.feeds.PublishedRowsExporter": 0}
 FEED_EXPORTERS = {"csv": "catalog_crawler.crawling.feeds.InertCsvExporter"}
 FEED_EXPORT_ENCODING = "utf-8"
 

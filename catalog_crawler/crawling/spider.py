@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
+from functools import partial
 from typing import Any, Self
 
 from scrapy import Spider
@@ -115,9 +116,12 @@ class SourceSpider(Spider):
         return self.run
 
     async def _read(self, run: Run, batches: Iterator[Batch]) -> AsyncIterator[Batch]:
-        """In a thread, so that downloads, this source's and others', go on meanwhile."""
+        """In a thread and one batch ahead, so that downloads and the pipelines go on meanwhile."""
+        read_next = partial(asyncio.get_running_loop().run_in_executor, None, next, batches, None)
         with run.guarded():
-            while not run.error and (batch := await asyncio.to_thread(next, batches, None)):
+            ahead = None if run.error else read_next()
+            while ahead and (batch := await ahead):
+                ahead = None if run.error else read_next()
                 yield batch
                 self.assignment.commons.on_progress(run)
 

@@ -4,6 +4,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+# Python's default of 700 suits small programs; a page alone makes thousands of short-lived objects.
+_ALLOCATIONS_BETWEEN_SEARCHES = 50_000
+
 
 @contextmanager
 def quick_start() -> Iterator[None]:
@@ -13,4 +16,5 @@ def quick_start() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_SEARCHES)
         gc.enable()

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+from typing_extensions import TypeAliasType
 
 from catalog_crawler.spec.base import Model, Regex, Text, default_tag
 from catalog_crawler.spec.selectors import Css, JsonPath, XPath
@@ -10,7 +11,7 @@ from catalog_crawler.spec.sql import Sql
 
 
 class Strategy(Model):
-    fallbacks: "list[Literal['xpath', 'text_anchor'] | Extract]" = Field(
+    fallbacks: "list[Fallback]" = Field(
         default=[], description="Other places to try after a breakage: full strategies, or the bare names."
     )
 
@@ -137,3 +138,6 @@ Extract = Annotated[
     Field(discriminator="strategy"),
     default_tag("strategy", "column"),
 ]
+
+# Named, so that pydantic builds the union once rather than again for each strategy that can have fallbacks.
+Fallback = TypeAliasType("Fallback", Literal["xpath", "text_anchor"] | Extract)
