@@ -1,4 +1,4 @@
-"""Scrapy's cookie handling, loaded when the first cookie appears. Most sources never see one, and it is slow to load."""
+"""Scrapy's cookie handling, which is slow to load, loaded only when the first cookie appears."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
