@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup test lint
+.PHONY: setup demo test lint docs
 
 setup: $(READY)
 
@@ -10,6 +10,9 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+demo: setup
+	$(BIN)/python -m catalog_crawler.demo
 
 test: setup
 	$(BIN)/pytest --numprocesses auto
@@ -19,3 +22,6 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: setup
+	$(BIN)/python -m docs.generate

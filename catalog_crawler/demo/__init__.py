@@ -1,0 +1,1 @@
+"""`make demo`: an invented port publishes on loopback, and the example sources collect from it."""
