@@ -1,5 +1,7 @@
 """Policy: the workspace's rules, which no entry can loosen."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from catalog_crawler.spec.base import Model
@@ -19,6 +21,15 @@ class Domain(Ceiling):
     also: list[str] = Field(default=[], description="Further domains that share the budget.")
 
 
+class Healing(Model):
+    """What happens to a repair. The evidence gate runs whatever is chosen here."""
+
+    apply: Literal["verified", "review", "off"] = Field(
+        default="verified",
+        description="`verified` uses a proven repair at once, `review` once a person accepts it, `off` makes none.",
+    )
+
+
 class Policy(Model):
     """`policy.yaml`"""
 
@@ -28,6 +39,7 @@ class Policy(Model):
     allow_private_hosts: list[str] = Field(
         default=[], description="Hosts at private addresses to which a public host may link or redirect."
     )
+    healing: Healing = Field(default_factory=Healing, description="Repairs of broken selectors.")
 
     def budget_of(self, host: str) -> tuple[str, list[Ceiling]]:
         """The name of the budget that a host draws on, and the ceilings that apply to it."""

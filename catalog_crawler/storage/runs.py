@@ -52,6 +52,9 @@ class RunRecord:
     fingerprint: str | None = None
     same_as: str | None = None
     replaces: str | None = None
+    # What a person made of a held run: released or rejected.
+    decision: str | None = None
+    decided_by: str | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
     profile: dict[str, Any] | None = None
     drift_events: list[Event] = field(default_factory=list)

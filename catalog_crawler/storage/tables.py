@@ -53,6 +53,8 @@ runs = Table(
     Column("fingerprint", String),
     Column("same_as", String),
     Column("replaces", String),
+    Column("decision", String),
+    Column("decided_by", String),
     Column("provenance", JSON, nullable=False),
     Column("profile", JSON(none_as_null=True)),
     Index("ix_runs_source", "source", "run_id"),
@@ -79,6 +81,56 @@ audit = Table(
     Column("action", String, nullable=False),
     Column("subject", String, nullable=False, index=True),
     Column("detail", JSON, nullable=False),
+)
+
+baselines = Table(
+    "baselines",
+    metadata,
+    Column("run_id", String, ForeignKey("runs.run_id"), primary_key=True),
+    Column("source", String, nullable=False, index=True),
+    Column("content", JSON, nullable=False),
+)
+
+repairs = Table(
+    "repairs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("source", String, nullable=False, index=True),
+    Column("basis", String, nullable=False),
+    Column("state", String, nullable=False),
+    Column("found_in", String, ForeignKey("runs.run_id"), nullable=False),
+    Column("found_at", String, nullable=False),
+    Column("decided_by", String),
+    Column("content", JSON, nullable=False),
+)
+
+repair_uses = Table(
+    "repair_uses",
+    metadata,
+    Column("repair_id", Integer, ForeignKey("repairs.id"), primary_key=True),
+    Column("run_id", String, ForeignKey("runs.run_id"), primary_key=True),
+)
+
+model_calls = Table(
+    "model_calls",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", String, nullable=False, index=True),
+    Column("source", String, nullable=False),
+    Column("run_id", String),
+    Column("purpose", String, nullable=False),
+    Column("model", String, nullable=False),
+    Column("question", String, nullable=False, index=True),
+    Column("outcome", String, nullable=False),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+)
+
+model_answers = Table(
+    "model_answers",
+    metadata,
+    Column("question", String, primary_key=True),
+    Column("answer", JSON, nullable=False),
 )
 
 # Times here are seconds since the epoch, since they are added to.

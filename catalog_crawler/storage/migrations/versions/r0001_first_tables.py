@@ -1,4 +1,4 @@
-"""Versions, approvals, policies, runs, events, the audit trail and rate budgets."""
+"""Versions, approvals, policies, runs, events, the audit trail, rate budgets, repairs and model calls."""
 
 from typing import Any
 
@@ -40,6 +40,7 @@ def upgrade() -> None:
         *_required(sa.BigInteger, "records", "quarantined", "bytes"),
         *_required(sa.JSON, "provenance"),
         *(sa.Column(name, sa.String) for name in ("finished_at", "fingerprint", "same_as", "replaces")),
+        *(sa.Column(name, sa.String) for name in ("decision", "decided_by")),
         sa.Column("diagnosis", sa.Text),
         sa.Column("profile", sa.JSON),
     )
@@ -65,9 +66,47 @@ def upgrade() -> None:
         sa.Column("host", sa.String, primary_key=True),
         *_required(sa.Double, "free_at", "paused_until", "rejected_at", "slowed_to"),
     )
+    _create_healing_tables()
     for table in ("audit", "versions", "approvals", "policies"):
         for action in ("UPDATE", "DELETE"):
             op.execute(
                 f"CREATE TRIGGER {table}_no_{action.lower()} BEFORE {action} ON {table} "
                 f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
             )
+
+
+def _create_healing_tables() -> None:
+    op.create_table(
+        "baselines",
+        sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), primary_key=True),
+        *_required(sa.String, "source"),
+        *_required(sa.JSON, "content"),
+    )
+    op.create_table(
+        "repairs",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_required(sa.String, "source", "basis", "state", "found_at"),
+        sa.Column("found_in", sa.String, sa.ForeignKey("runs.run_id"), nullable=False),
+        sa.Column("decided_by", sa.String),
+        *_required(sa.JSON, "content"),
+    )
+    op.create_table(
+        "repair_uses",
+        sa.Column("repair_id", sa.Integer, sa.ForeignKey("repairs.id"), primary_key=True),
+        sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), primary_key=True),
+    )
+    op.create_table(
+        "model_calls",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("run_id", sa.String),
+        *_required(sa.String, "at", "source", "purpose", "model", "question", "outcome"),
+        *_required(sa.Integer, "input_tokens", "output_tokens"),
+    )
+    op.create_table("model_answers", sa.Column("question", sa.String, primary_key=True), *_required(sa.JSON, "answer"))
+    for table, column in (
+        ("baselines", "source"),
+        ("repairs", "source"),
+        ("model_calls", "at"),
+        ("model_calls", "question"),
+    ):
+        op.create_index(f"ix_{table}_{column}", table, [column])
