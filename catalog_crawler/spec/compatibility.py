@@ -20,7 +20,7 @@ class Change:
 def changes_between(old: Contract, new: Contract) -> list[Change]:
     changes = list(_field_changes(old.fields, new.fields, prefix=""))
     if old.key != new.key:
-        changes.append(Change("key", f"changed from {old.key} to {new.key}", breaking=bool(old.key)))
+        changes.append(Change("key", f"changed from {_shown(old.key)} to {_shown(new.key)}", breaking=bool(old.key)))
     return changes
 
 
@@ -44,5 +44,12 @@ def _field_changes(old: list[ContractField], new: list[ContractField], prefix: s
             ("pattern", was.pattern, field.pattern, False),
         ):
             if left != right:
-                yield Change(path, f"{key} changed from {left} to {right}", breaking)
+                yield Change(path, f"{key} changed from {_shown(left)} to {_shown(right)}", breaking)
         yield from _field_changes(was.fields, field.fields, prefix=f"{path}.")
+
+
+def _shown(value: object) -> str:
+    """As a contract writes it."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_shown, value))}]"
+    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

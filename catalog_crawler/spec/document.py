@@ -25,25 +25,22 @@ class Document:
     text: str
     data: Any = None
     lines: dict[Keys, int] = field(default_factory=dict)
+    _characters: int = 0
 
     @classmethod
     def parse(cls, path: str, text: str) -> "Document":
         from ruamel.yaml import YAML
-        from ruamel.yaml.error import YAMLError
 
         document = cls(path, text)
         if len(text) > MAX_CHARACTERS:
             raise document.invalid((), f"the file has more than {MAX_CHARACTERS:,} characters. Make it smaller.")
         try:
             root = YAML(typ="safe", pure=True).compose(text)
-        except YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            problem = getattr(error, "problem", None) or str(error).splitlines()[0]
-            advice = "Check the indentation (spaces, not tabs), and quote values that hold : # { } [ ] or commas."
-            line = mark.line + 1 if mark else 1
-            raise InvalidDocument([Mistake(path, line, "", f"not valid YAML: {problem}. {advice}")]) from None
         except RecursionError:
             raise document.invalid((), f"nested more than {MAX_DEPTH} levels deep. Flatten it.") from None
+        except Exception as error:
+            # Not only YAMLError: an impossible escape or an unknown %YAML version raises built-in errors.
+            raise InvalidDocument([_syntax_mistake(path, text, error)]) from None
         document.data = {} if root is None else document._plain(root, ())
         return document
 
@@ -76,6 +73,8 @@ class Document:
                 keys = (*keys, part)
         if kind == "mistake":
             return self.mistake((*keys, *context["keys"]), context["message"])
+        if kind == "missing" and isinstance(location[-1], int):
+            return self.mistake(keys, "needs two values, as in [first, last].")
         if kind == "missing":
             return self.mistake((*keys, location[-1]), "is missing. Add it.")
         if kind in ("union_tag_invalid", "union_tag_not_found"):
@@ -85,14 +84,22 @@ class Document:
             choices = context["expected_tags"].replace("'", "").split(", ")
             at = (*keys, tag) if (*keys, tag) in self.lines else keys
             return self.mistake(at, f"unknown {tag} {quoted(context['tag'])}. {suggest(context['tag'], choices)}")
+        if given is None and keys:
+            return self.mistake(keys, "has no value. Give it one, or remove it.")
         if kind == "literal_error":
-            choices = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+            written = re.findall(r"'(\w[^']*)'|('[^']*'|True|False)", context["expected"])
+            choices = [word or other.lower() for word, other in written]
             return self.mistake(keys, f"{quoted(given)} is not allowed. {suggest(str(given), choices)}")
         if kind in ("model_type", "dict_type", "model_attributes_type"):
             return self.mistake(keys, f"should be keys with values, not {quoted(given)}.")
+        if kind in ("list_type", "tuple_type"):
+            return self.mistake(keys, f"should be a list, such as [a, b], not {quoted(given)}.")
+        if kind == "string_type":
+            return self.mistake(keys, f"should be text, not {quoted(given)}. If that is the text, put it in quotes.")
         if kind == "value_error":
             return self.mistake(keys, str(context["error"]))
-        return self.mistake(keys, f"{details['msg'].removeprefix('Input ')}, not {quoted(given)}.")
+        rule = re.sub(r"^\w+ (?=should)| after validation.*|, unable to .*", "", details["msg"])
+        return self.mistake(keys, f"{rule}, not {quoted(given)}.")
 
     def _is_tag(self, keys: Keys, part: str | int, has_more: bool) -> bool:
         """Whether `part` names the strategy at `keys`, like `path` in `{strategy: path, path: …}`."""
@@ -105,19 +112,28 @@ class Document:
         if len(self.lines) > MAX_NODES or len(keys) > MAX_DEPTH:
             raise self.invalid(keys[:1], f"more than {MAX_NODES:,} values or {MAX_DEPTH} levels. Check the aliases.")
         if node.id == "scalar":
-            return _scalar(str(node.tag).rpartition(":")[2], node.value)
+            return _scalar(str(node.tag).rpartition(":")[2], self._text(node, keys))
         if node.id == "sequence":
             self.lines.update({(*keys, n): item.start_mark.line + 1 for n, item in enumerate(node.value)})
             return [self._plain(item, (*keys, n)) for n, item in enumerate(node.value)]
         mapping: dict[str, Any] = {}
         for key, value in self._pairs(node, keys):
-            self.lines[(*keys, key.value)] = key.start_mark.line + 1
+            self.lines[(*keys, self._text(key, keys))] = key.start_mark.line + 1
             if re.fullmatch(r"\d+\)>*", key.value) and re.search(r"decimal\(\d+$", str(mapping.get("type"))):
                 # Between braces, YAML splits an unquoted decimal(6,2) at its comma.
                 mapping["type"] += f",{key.value}"
             else:
                 mapping[key.value] = self._plain(value, (*keys, key.value))
         return mapping
+
+    def _text(self, node: Node, keys: Keys) -> str:
+        text: str = node.value
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            raise self.invalid(keys[:1], f"aliases make the file over {MAX_CHARACTERS:,} characters long. Use fewer.")
+        if re.search("[\0\ud800-\udfff]", text):
+            raise self.invalid(keys, "has an escape that is no character. Write the character itself.")
+        return text
 
     def _pairs(self, node: Node, keys: Keys, merges: int = 0) -> list[tuple[Node, Node]]:
         """A mapping's pairs, with those that `<<` merges in. Keys are text as written, so `01` stays `01`."""
@@ -133,6 +149,25 @@ class Document:
             else:
                 own[key.value] = (key, value)
         return list((merged | own).values())
+
+
+def _syntax_mistake(path: str, text: str, error: Exception) -> Mistake:
+    mark, opened = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
+    line = mark.line + 1 if mark else text.count("\n", 0, getattr(error, "position", 0)) + 1
+    problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    context = getattr(error, "context", None) or ""
+    if "escape" in problem:
+        advice = "Put a value with backslashes, such as a pattern, in 'single quotes'."
+    elif "single document" in context:
+        problem, advice = "a second document starts", "Give each its own file."
+    elif "alias" in problem + context:
+        advice = "Put a value that starts with * in quotes."
+    elif opened and re.search("flow|quoted|simple key", context):
+        # The parser notices an unclosed bracket or quote, or a missing colon, only lines later.
+        line, advice = opened.line + 1, "Close its brackets and quotes, and write a key as `key: value`."
+    else:
+        advice = "Check the indentation (spaces, not tabs), and quote values that hold : # { } [ ] or commas."
+    return Mistake(path, line, "", f"not valid YAML: {problem}. {advice}")
 
 
 def _scalar(tag: str, text: str) -> Any:
