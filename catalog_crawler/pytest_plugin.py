@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from catalog_crawler.storage.workspace import Workspace
 
 WHOLE_RUN = "run"
+_SIGNS_OF_A_WORKSPACE = ("scrapy.cfg", "catalog/fixtures")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     is_entry = file_path.suffix == ".yaml" and file_path.parent.name == "catalog"
     home = file_path.parent.parent
     # The plugin loads in every project of the environment, and other projects have catalog folders too.
-    if is_entry and (home / "scrapy.cfg").is_file() and (home / "schemas").is_dir():
+    if is_entry and (home / "schemas").is_dir() and any((home / sign).exists() for sign in _SIGNS_OF_A_WORKSPACE):
         return EntryFile.from_parent(parent, path=file_path)
     return None
 
@@ -61,7 +62,9 @@ class ReplayItem(pytest.Item):
             dropped = [f"{name} {lines[0]}" for name, lines in replay.differences.items() if name not in self._known]
             problems = replay.faults + dropped
         else:
-            problems = replay.differences.get(self._field) or ([] if replay.rows else replay.faults)
+            problems = replay.differences.get(self._field, [])
+            if replay.faults and not replay.rows and not problems:
+                pytest.skip("The run gave no rows to compare.")
         if problems:
             pytest.fail("\n".join(problems), pytrace=False)
 

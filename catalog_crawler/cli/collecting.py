@@ -45,7 +45,7 @@ def reprocess(
     outdated: Annotated[bool, typer.Option("--outdated", help="Only runs of an earlier version.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Rebuild published runs from their raw files under the approved version."""
+    """Rebuild runs from their raw files under the approved version."""
     from catalog_crawler.operations import reprocess as operation
 
     space, records = terminal.workspace(), []
@@ -58,7 +58,7 @@ def reprocess(
             tell(record)
             bars.update(task, detail=f"{len(records):,} runs")
     if not records:
-        tell(f"{name} has no published run to rebuild. A held one can be named with --run.")
+        tell(f"{name} has no run to rebuild. One that this version held can be named with --run.")
     if as_json:
         print_json([record.summary() for record in records])
     raise typer.Exit(max((record.exit_code for record in records), default=0))

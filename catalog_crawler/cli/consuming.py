@@ -7,13 +7,25 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, Limit, Name, RunId, pairs, print_json, print_table, tell, workspace
+from catalog_crawler.cli.terminal import (
+    AsJson,
+    Limit,
+    Name,
+    RunId,
+    TableLimit,
+    counted,
+    pairs,
+    print_json,
+    print_table,
+    row_limit,
+    tell,
+    workspace,
+)
 from catalog_crawler.spec.errors import Held, InvalidRequest, listed
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.preview import Preview
 
-_ROWS_IN_A_TABLE = 20
 _REJECTS_TOLD = 10
 
 
@@ -23,7 +35,7 @@ def preview(
     run_id: RunId = None,
     step: Annotated[int | None, typer.Option(help="Show the table after this step; 0 is the container's.")] = None,
     form: Annotated[Literal["table", "jsonl", "json", "csv", "markdown"], typer.Option("--format")] = "table",
-    limit: Annotated[int | None, typer.Option(min=1, help="Default: 20 in a table, else all.")] = None,
+    limit: TableLimit = None,
 ) -> None:
     """Show the rows that an entry gives. Stores nothing."""
     from catalog_crawler.engine.rendering import as_cells
@@ -31,10 +43,11 @@ def preview(
     from catalog_crawler.operations.formats import write_rows
 
     result = operation.preview(workspace(), name, inputs or (), run_id, step)
-    if form == "table" and result.rows.width:
-        print_table(result.rows.columns, as_cells(result.rows.head(limit or _ROWS_IN_A_TABLE)).iter_rows())
-    elif result.rows.width and not result.objections:
-        write_rows(result.rows.head(limit or len(result.rows)).lazy(), form, sys.stdout.buffer)
+    shown = result.rows.head(row_limit(limit, in_table=form == "table"))
+    if form == "table" and shown.width:
+        print_table(shown.columns, as_cells(shown).iter_rows())
+    elif shown.width and not result.objections:
+        write_rows(shown.lazy(), form, sys.stdout.buffer)
     sys.stdout.flush()
     _tell_findings(result)
     if result.objections:
@@ -49,8 +62,8 @@ def _tell_findings(result: "Preview") -> None:
     for event in result.events:
         if event.kind != "new_column" and event.response != "fail":
             tell(f"{event.kind}: {event.detail}")
-    if result.rows.width:
-        tell(f"{len(result.rows):,} rows, {sum(map(len, result.rejects)):,} rejected.")
+    if result.rows.width or not result.objections:
+        tell(f"{counted(len(result.rows), 'row')}, {sum(map(len, result.rejects)):,} rejected.")
 
 
 def export(

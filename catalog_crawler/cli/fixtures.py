@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, Name, Names, RunId, print_json, printable, tell, workspace
+from catalog_crawler.cli.terminal import AsJson, Name, Names, RunId, counted, print_json, printable, tell, workspace
 
 app = typer.Typer(help="Save a run's responses, and replay them offline.", no_args_is_help=True)
 
@@ -27,7 +27,7 @@ def test(names: Names = None, as_json: AsJson = False) -> None:
         results.append(result := replay(space, name))
         if not as_json:
             by_field = [f"{field}: {line}" for field, lines in result.differences.items() for line in lines]
-            verdict = f"{name}: passed, {result.rows:,} rows" if result.passed else f"{name}: FAILED"
+            verdict = f"{name}: passed, {counted(result.rows, 'row')}" if result.passed else f"{name}: FAILED"
             print(printable("\n  ".join([verdict, *result.faults, *by_field])), flush=True)
     failed = sum(not result.passed for result in results)
     if as_json:

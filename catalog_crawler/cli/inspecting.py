@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, Limit, print_json, print_table, workspace
+from catalog_crawler.cli.terminal import AsJson, TableLimit, print_json, print_table, row_limit, workspace
 
 _FILES_SHOWN = 10
 OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]
@@ -29,11 +29,11 @@ def list_(as_json: AsJson = False) -> None:
     )
 
 
-def runs(name: OptionalName = None, as_json: AsJson = False, limit: Limit = 20) -> None:
+def runs(name: OptionalName = None, as_json: AsJson = False, limit: TableLimit = None) -> None:
     """List runs, newest first."""
     from catalog_crawler.operations import history
 
-    records = history.runs(workspace(), name, limit)
+    records = history.runs(workspace(), name, row_limit(limit, in_table=not as_json))
     if as_json:
         print_json([record.summary() for record in records])
         return
@@ -74,11 +74,11 @@ def show(
             print_table([key.lstrip("_") for key in columns], ([row[key] for key in columns] for row in rows), title)
 
 
-def audit(name: OptionalName = None, as_json: AsJson = False, limit: Limit = 50) -> None:
+def audit(name: OptionalName = None, as_json: AsJson = False, limit: TableLimit = None) -> None:
     """Show the audit trail, newest first."""
     from catalog_crawler.operations import history
 
-    lines = history.audit_trail(workspace(), name, limit)
+    lines = history.audit_trail(workspace(), name, row_limit(limit, in_table=not as_json))
     if as_json:
         print_json(lines)
         return

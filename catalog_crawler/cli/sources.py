@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, Everything, Names, named_or_all, print_json, printable, tell, workspace
+from catalog_crawler.cli.terminal import (
+    AsJson,
+    Everything,
+    Names,
+    counted,
+    named_or_all,
+    print_json,
+    printable,
+    tell,
+    workspace,
+)
 from catalog_crawler.spec.errors import InvalidRequest
 
 
@@ -33,7 +43,8 @@ def check(names: Names = None, as_json: AsJson = False) -> None:
     else:
         for line in (*report.mistakes, *(f"warning: {warning}" for warning in report.warnings)):
             tell(line)
-        tell(f"Checked {report.entries} entries and {report.contracts} contracts. Mistakes: {len(report.mistakes)}.")
+        checked = f"{counted(report.entries, 'entry', 'entries')} and {counted(report.contracts, 'contract')}"
+        tell(f"Checked {checked}: {counted(len(report.mistakes), 'mistake')}.")
     raise typer.Exit(InvalidRequest.exit_code if report.mistakes else 0)
 
 

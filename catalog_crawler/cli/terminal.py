@@ -19,6 +19,7 @@ Names = Annotated[list[str] | None, typer.Argument(help="The sources.", show_def
 Everything = Annotated[bool, typer.Option("--all", help="Every entry in the catalog.")]
 AsJson = Annotated[bool, typer.Option("--json", help="For programs.")]
 Limit = Annotated[int, typer.Option(min=1, max=2**31, help="At most this many.")]
+TableLimit = Annotated[int | None, typer.Option(min=1, max=2**31, help="Default: 20 in a table, else all.")]
 RunId = Annotated[str | None, typer.Option("--run", help="A run's id, or its start or end.", show_default=False)]
 
 _STYLES = {
@@ -47,6 +48,15 @@ def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:
     if wrong := [key for key, sign, _ in split if not sign]:
         raise InvalidRequest(f"{option} takes NAME=VALUE, not {wrong[0]}.")
     return {key: value for key, _, value in split}
+
+
+def row_limit(given: int | None, *, in_table: bool) -> int:
+    """A program must not get part of a list without having asked for that."""
+    return given or (20 if in_table else 2**31)
+
+
+def counted(number: int, singular: str, plural: str | None = None) -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
 def printable(value: object) -> str:

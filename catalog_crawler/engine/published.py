@@ -1,11 +1,14 @@
 """Published rows, read back."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import polars as pl
 
 from catalog_crawler.checking.checker import ROW_LINEAGE, contract_schema
 from catalog_crawler.checking.columns import TIMESTAMP
 from catalog_crawler.spec.contract import Contract
-from catalog_crawler.spec.errors import CatalogCrawlerError, Held
+from catalog_crawler.spec.errors import CatalogCrawlerError, Held, quoted
 from catalog_crawler.spec.source import Source
 from catalog_crawler.spec.steps import Join
 from catalog_crawler.storage.runs import RunRecord
@@ -36,6 +39,16 @@ def scan_runs(workspace: Workspace, runs: list[RunRecord], contract: Contract) -
     )
 
 
+@contextmanager
+def reading_published() -> Iterator[None]:
+    """A scan is lazy, so a damaged file shows only where its rows are taken."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        advice = "If a file below data/curated is damaged, restore it or use reprocess."
+        raise CatalogCrawlerError(f"The rows cannot be delivered: {quoted(error, most=200)}. {advice}") from None
+
+
 class LatestRuns:
     """The other sources that a source joins with, each fixed at the run that was its latest when this was made."""
 
@@ -52,4 +65,5 @@ class LatestRuns:
     def __call__(self, name: str, schema_ref: str | None) -> pl.DataFrame:
         if (run := self.runs.get((name, schema_ref))) is None:
             raise Held(f"join: {name} has no published run{f' of {schema_ref}' if schema_ref else ''}. Run it first.")
-        return scan_runs(self._workspace, [run], contract_of(self._workspace, run.schema_ref)).collect()
+        with reading_published():
+            return scan_runs(self._workspace, [run], contract_of(self._workspace, run.schema_ref)).collect()

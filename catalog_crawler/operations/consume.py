@@ -48,6 +48,8 @@ def scan(
     entry = workspace.approved(name).source.entry
     if runs not in (None, "latest", "all"):
         raise InvalidRequest(f'runs is "latest" or "all", not {runs!r}.')
+    if run_id and (runs or as_of):
+        raise InvalidRequest("A run's id chooses that run alone. Leave out either it, or runs and as_of.")
     pinned = _pinned(workspace, name, schema) if schema else None
     if run_id:
         chosen = [_one_run(workspace, name, run_id, pinned)]
@@ -79,7 +81,7 @@ def _choose_runs(
     chosen = list({run.collected_at: run for run in found if run.schema_ref == ref}.values())
     left_out = {run.collected_at for run in found} - {run.collected_at for run in chosen}
     if (wants_all and left_out) or (pinned and found[-1].collected_at in left_out):
-        advice = "Pin that version to read them" if not pinned else "Move to it to read them"
+        advice = "Move to their version to read them" if pinned else "Pin their version, or rebuild them with reprocess"
         logger.warning(
             "%d runs of %s have another contract than %s and are left out. %s.", len(left_out), name, ref, advice
         )
@@ -106,7 +108,7 @@ def _pinned(workspace: Workspace, name: str, schema: str) -> str:
 
 def _instant(moment: datetime | str) -> str:
     try:
-        parsed = moment if isinstance(moment, datetime) else datetime.fromisoformat(moment)
-    except ValueError:
+        parsed = datetime.fromisoformat(str(moment))
+        return stamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
         raise InvalidRequest(f"{moment} is not a time. Write it like 2026-07-01T12:00:00Z.") from None
-    return stamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))

@@ -81,6 +81,8 @@ def replay(workspace: Workspace, name: str) -> Replay:
         if not (folder / EXPECTED).is_file():
             raise InvalidRequest(f"There is no fixture. Run the source, then `catalog-crawler fixtures add {name}`.")
         expected, recording = _expected_rows(folder / EXPECTED), RawFolder(folder).files()
+        if lost := [file.path for file in recording if not file.path.is_file()]:
+            raise InvalidRequest(f"{lost[0]} is missing. Restore it, or add the fixture again.")
     except CatalogCrawlerError as error:
         return Replay(name, faults=[str(error)])
 
@@ -94,9 +96,11 @@ def replay(workspace: Workspace, name: str) -> Replay:
         assignment = Assignment(scratch.approved(name), Commons(scratch), recording, lookups)
         crawl_all([assignment], crawl_settings({}), lambda _, outcome: outcomes.append(outcome))
         (outcome,) = outcomes
-        if not isinstance(outcome, RunRecord) or outcome.state != State.PUBLISHED:
-            cause = f"The run was {outcome.state}: {outcome.diagnosis}" if isinstance(outcome, RunRecord) else outcome
-            return Replay(name, faults=[str(cause)])
+        if not isinstance(outcome, RunRecord):
+            return Replay(name, faults=[str(outcome)])
+        if outcome.state != State.PUBLISHED:
+            blamed = {event.field: [event.detail] for event in outcome.drift_events if event.kind != "new_column"}
+            return Replay(name, faults=[f"The run was {outcome.state}: {outcome.diagnosis}"], differences=blamed)
         return _compare(outcome, list(plain_rows(scan(name, home=scratch.home).collect())), expected)
 
 
@@ -122,8 +126,8 @@ def _compare(run: RunRecord, rows: list[dict[str, Any]], expected: list[dict[str
 
 def _expected_rows(path: Path) -> list[dict[str, Any]]:
     try:
-        return [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-    except ValueError as error:
+        return [{**json.loads(line)} for line in path.read_bytes().splitlines() if line.strip()]
+    except (ValueError, TypeError) as error:
         raise InvalidRequest(f"{path} is not one JSON object per line: {error}. Mend it, or add it again.") from None
 
 

@@ -1,31 +1,44 @@
 """Rows written in the formats that `export` and `preview` offer, a batch at a time."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 import polars as pl
 
+from catalog_crawler.engine.published import reading_published
 from catalog_crawler.engine.rendering import as_cells, inert_cells, jsonable
 from catalog_crawler.spec.errors import CatalogCrawlerError
 
 
 def write_rows(rows: pl.LazyFrame, form: str, out: BinaryIO) -> None:
-    if form == "parquet":
-        rows.sink_parquet(out)
-        return
-    pieces = {"csv": _csv, "jsonl": _json_lines, "json": _json, "markdown": _markdown}[form]
-    for piece in pieces(rows):
-        out.write(piece.encode())
+    with reading_published():
+        if form == "parquet":
+            # Polars would report a closed pipe or a full disk at `out` as a damaged file.
+            with TemporaryFile() as whole:
+                rows.sink_parquet(whole)
+                whole.seek(0)
+                shutil.copyfileobj(whole, out)
+            return
+        pieces = {"csv": _csv, "jsonl": _json_lines, "json": _json, "markdown": _markdown}[form]
+        for piece in pieces(rows):
+            out.write(piece.encode())
 
 
 def _frames(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     yield from (frame for frame in rows.collect_batches(chunk_size=50_000) if len(frame))
 
 
+def _header_and_frames(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """The header is escaped like any row, since the preview of a step shows a publisher's own."""
+    yield pl.DataFrame([rows.collect_schema().names()], orient="row")
+    yield from _frames(rows)
+
+
 def _csv(rows: pl.LazyFrame) -> Iterator[str]:
-    yield pl.DataFrame(schema=dict.fromkeys(rows.collect_schema(), pl.String)).write_csv()
-    for frame in _frames(rows):
+    for frame in _header_and_frames(rows):
         yield inert_cells(frame).write_csv(include_header=False)
 
 
@@ -41,11 +54,13 @@ def _json(rows: pl.LazyFrame) -> Iterator[str]:
 
 
 def _markdown(rows: pl.LazyFrame) -> Iterator[str]:
-    names = rows.collect_schema().names()
-    yield f"| {' | '.join(names)} |\n|{' --- |' * len(names)}\n"
-    escaped = pl.all().fill_null("").str.replace_all(r"([\\|`*_\[\]<>&~])", r"\$1").str.replace_all(r"[\r\n]+", " ")
-    for frame in _frames(rows):
+    escaped = pl.all().fill_null("").str.replace_all(r"[\\|`*_\[\]<>&~]", r"\$0").str.replace_all(r"[\r\n]+", " ")
+    # An underscore inside a word, as in depth_m, is no markup.
+    escaped = escaped.str.replace_all(r"([^\W_])\\_\B", "${1}_")
+    for index, frame in enumerate(_header_and_frames(rows)):
         yield "".join(f"| {' | '.join(cells)} |\n" for cells in as_cells(frame).select(escaped).iter_rows())
+        if not index:
+            yield f"|{' --- |' * frame.width}\n"
 
 
 def write_file(rows: pl.LazyFrame, form: str, path: Path) -> None:

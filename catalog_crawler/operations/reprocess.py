@@ -25,13 +25,26 @@ def reprocess(
         recover(workspace, name)
         published = {run.collected_at: run for run in workspace.ledger.runs.in_state(name, State.PUBLISHED)}
         named = [_with_bytes(workspace, name, run_id) for run_id in run_ids]
-        # Whichever run of a collection is named, the one that is published now is the one to replace.
-        originals = {run.collected_at: published.get(run.collected_at, run) for run in named} if named else published
+        chosen = named or [*published.values(), *_held_earlier(workspace, version)]
+        # Whichever run of a collection is chosen, the one that is published now is the one to replace.
+        originals = {run.collected_at: published.get(run.collected_at, run) for run in chosen}
         for collected_at in sorted(originals):
             if not (outdated_only and originals[collected_at].version == version.number):
                 yield _rebuild(workspace, version, originals[collected_at])
     finally:
         lock.release()
+
+
+def _held_earlier(workspace: Workspace, version: Version) -> list[RunRecord]:
+    """What an earlier version held and this one may not: the gaps in a series, or else the newest state."""
+    runs = workspace.ledger.runs.in_state(version.name, State.PUBLISHED, State.UNCHANGED, State.QUARANTINED)
+    last_tries = list({run.collected_at: run for run in runs}.values())
+    return [
+        run
+        for run in (last_tries if version.source.entry.is_series else last_tries[-1:])
+        if run.state == State.QUARANTINED and run.version != version.number
+        if workspace.folders(run).raw.manifest()["complete"]
+    ]
 
 
 def _with_bytes(workspace: Workspace, name: str, run_id: str) -> RunRecord:

@@ -10,6 +10,7 @@ from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.standards import editor_schema
 
 EDITOR_FOLDER = ".editor"
+DOCUMENT_MODELS: dict[str, type[Model]] = {"entry": Entry, "contract": Contract, "policy": Policy}
 _STARTERS = {
     "scrapy.cfg": "[settings]\ndefault = catalog_crawler.crawling.settings\n",
     ".gitignore": "/data/\n",
@@ -44,14 +45,17 @@ fields:
 
 
 def editor_schemas() -> dict[str, str]:
-    models: dict[str, type[Model]] = {"entry": Entry, "contract": Contract, "policy": Policy}
-    return {f"{name}.schema.json": json.dumps(editor_schema(model), indent=1) + "\n" for name, model in models.items()}
+    """By their path in a workspace."""
+    return {
+        f"{EDITOR_FOLDER}/{name}.schema.json": json.dumps(editor_schema(model), indent=1) + "\n"
+        for name, model in DOCUMENT_MODELS.items()
+    }
 
 
 def init(home: Path) -> list[str]:
     """Returns what it wrote. The editors' schemas are renewed; any other file that exists is left as it is."""
     files = {path: text for path, text in _STARTERS.items() if not (home / path).exists()}
-    files |= {f"{EDITOR_FOLDER}/{name}": text for name, text in editor_schemas().items()}
+    files |= editor_schemas()
     for path, text in files.items():
         (home / path).parent.mkdir(parents=True, exist_ok=True)
         (home / path).write_text(text, encoding="utf-8")

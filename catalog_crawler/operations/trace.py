@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from catalog_crawler.engine.published import LINEAGE
+from catalog_crawler.engine.published import LINEAGE, reading_published
 from catalog_crawler.engine.rendering import as_cells, plain_rows
 from catalog_crawler.operations.consume import scan
 from catalog_crawler.operations.history import find_run
@@ -22,19 +22,20 @@ def trace(
         if wanted not in fields:
             raise InvalidRequest(f"{name} has no field {wanted}. {suggest(wanted, fields)}")
     found: list[dict[str, Any]] = []
-    for frame in rows.collect_batches():
-        for column, text in where.items():
-            frame = frame.filter(_equals(frame[column], text))
-        found += plain_rows(frame.head(limit - len(found)))
-        if len(found) >= limit:
-            break
+    with reading_published():
+        for frame in rows.collect_batches():
+            for column, text in where.items():
+                frame = frame.filter(_equals(frame[column], text))
+            found += plain_rows(frame.head(limit - len(found)))
+            if len(found) >= limit:
+                break
     if not found:
         raise InvalidRequest(f"No published row of {name} fits. Write values as `export` does, or choose a --run.")
     return [_origin(workspace, row, [field] if field else fields) for row in found]
 
 
 def _equals(values: pl.Series, text: str) -> pl.Series:
-    same_text = as_cells(values.to_frame()).to_series() == text
+    same_text = as_cells(values.to_frame()).to_series().fill_null("") == text
     if not values.dtype.is_numeric():
         return same_text
     return same_text | (values.cast(pl.Float64) == pl.Series([text]).cast(pl.Float64, strict=False)).fill_null(False)

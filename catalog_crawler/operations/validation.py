@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from catalog_crawler.operations.approval import require_approvable
-from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake
+from catalog_crawler.operations.history import known_sources
+from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake, suggest
 from catalog_crawler.spec.policy import Policy
-from catalog_crawler.storage.workspace import POLICY_FILE, Workspace
+from catalog_crawler.spec.steps import Join
+from catalog_crawler.storage.workspace import POLICY_FILE, Draft, Workspace
 
 
 @dataclass
@@ -38,6 +40,7 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
             draft = workspace.draft(name)
             checked_refs.add(draft.source.contract.ref)
             require_approvable(workspace, draft, policy)
+            report.warnings += _unknown_partners(workspace, draft)
             approved = workspace.ledger.versions.current(name) if workspace.has_ledger else None
             if approved and approved.checksum != draft.source.checksum:
                 report.warnings.append(f"{name} was edited since approval; runs use version {approved.number}.")
@@ -48,3 +51,9 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
     for path in sorted([*workspace.home.glob("catalog/*.yml"), *workspace.home.glob("schemas/*.yml")]):
         report.warnings.append(f"{path.relative_to(workspace.home)} is not read. Rename it to end in .yaml.")
     return report
+
+
+def _unknown_partners(workspace: Workspace, draft: Draft) -> Iterator[str]:
+    for index, step in enumerate(draft.source.entry.steps):
+        if isinstance(step, Join) and step.source and step.source not in (known := known_sources(workspace)):
+            yield str(draft.entry.mistake(("steps", index, "source"), f"no such source. {suggest(step.source, known)}"))

@@ -29,6 +29,8 @@ _LOGICAL_TYPES = {
     "list": "array",
     "struct": "object",
 }
+# The unions that have short forms, by the member whose tag may be left out.
+_DEFAULT_MEMBERS = {"Column": "strategy", "Csv": "kind", "StaticPath": "kind"}
 
 
 def row_schema(contract: Contract) -> dict[str, Any]:
@@ -116,20 +118,25 @@ def _logical(field: ContractField, kind: FieldType) -> dict[str, Any]:
 def editor_schema(model: type[BaseModel]) -> dict[str, Any]:
     """A model's JSON Schema, widened by the short forms that the YAML may use."""
     schema = model.model_json_schema()
-    for name, tag in (("Column", "strategy"), ("Csv", "kind"), ("StaticPath", "kind")):
+    for name, tag in _DEFAULT_MEMBERS.items():
         if name in schema.get("$defs", {}):
             schema["$defs"][name]["required"].remove(tag)
-    return {"$schema": DRAFT, **_with_bare_names(schema)}
+    return {"$schema": DRAFT, **_for_editors(schema)}
 
 
-def _with_bare_names(schema: Any) -> Any:
+def _for_editors(schema: Any) -> Any:
     if isinstance(schema, list):
-        return [_with_bare_names(item) for item in schema]
+        return [_for_editors(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    widened = {key: _with_bare_names(value) for key, value in schema.items() if key != "discriminator"}
+    widened = {key: _for_editors(value) for key, value in schema.items() if key != "discriminator"}
+    if r"\p{" in str(schema.get("pattern")) and schema.get("type") == "string":
+        # Many validators do not know Unicode classes, and would refuse the whole schema.
+        del widened["pattern"]
     if "discriminator" in schema:
-        widened["anyOf"] = [*widened.pop("oneOf"), {"enum": list(schema["discriminator"]["mapping"])}]
+        members = schema["discriminator"]["mapping"]
+        has_short_form = any(f"#/$defs/{name}" in members.values() for name in _DEFAULT_MEMBERS)
+        widened["anyOf"] = widened.pop("oneOf") + [{"enum": list(members)}] * has_short_form
     return widened
 
 

@@ -81,7 +81,8 @@ class Workspace:
         return Draft(Source.from_documents(document, contract), document, contract)
 
     def has_entry(self, name: str) -> bool:
-        return Path(name).name == name and (self.home / f"catalog/{name}.yaml").is_file()
+        # Unlike Path.is_file, this is also false for a name that is too long for the system.
+        return "/" not in name and os.path.isfile(self.home / f"catalog/{name}.yaml")  # noqa: PTH113
 
     def contract_document(self, ref: str) -> Document:
         document = self.document(f"schemas/{ref}.yaml")
