@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from catalog_crawler.spec.base import Model
+from catalog_crawler.spec.models import Models
 
 
 class Ceiling(Model):
@@ -40,6 +41,7 @@ class Policy(Model):
         default=[], description="Hosts at private addresses to which a public host may link or redirect."
     )
     healing: Healing = Field(default_factory=Healing, description="Repairs of broken selectors.")
+    models: Models = Field(default_factory=Models, description="Language models and their budgets. Default: none.")
 
     def budget_of(self, host: str) -> tuple[str, list[Ceiling]]:
         """The name of the budget that a host draws on, and the ceilings that apply to it."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from catalog_crawler.storage.budgets import Budgets
 from catalog_crawler.storage.database import Database
+from catalog_crawler.storage.model_calls import ModelCalls
 from catalog_crawler.storage.runs import Runs
 from catalog_crawler.storage.versions import Versions
 
@@ -14,3 +15,4 @@ class Ledger:
         self.versions = Versions(self.database)
         self.runs = Runs(self.database)
         self.budgets = Budgets(self.database)
+        self.model_calls = ModelCalls(self.database)

@@ -1,0 +1,1 @@
+"""The one door to language models, with budgets, and the questions that are put through it."""
