@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint docs
+.PHONY: setup demo test test-model lint docs
 
 setup: $(READY)
 
@@ -16,6 +16,10 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses auto
+
+# Needs CATALOG_TEST_MODEL="BASE_URL MODEL", naming an OpenAI-compatible server.
+test-model: setup
+	$(BIN)/pytest --capture=no tests/llm/test_real_model.py
 
 lint: setup
 	$(BIN)/ruff check .
