@@ -17,7 +17,9 @@ from catalog_crawler.storage.tables import budgets
 BLOCK_SECONDS = 0.1
 SLOWEST_INTERVAL = 60.0
 FIRST_SLOWDOWN = 0.25
-COOLING_SECONDS = 60.0
+# A cooling-off window lasts this long, or this many slowed requests if that is longer.
+COOLING_SECONDS = 10.0
+COOLING_REQUESTS = 5
 LONGEST_PAUSE = 86_400.0
 
 
@@ -30,8 +32,8 @@ class Budget:
     slowed_to: float = 0
 
     def interval(self, wanted: float, at: float) -> float:
-        """A slowdown halves with every cooling-off window that passes without a rejection."""
-        windows = max(0.0, at - self.rejected_at) // COOLING_SECONDS
+        """A slowdown halves with every cooling-off window that passes, after the pause, without a rejection."""
+        windows = max(0.0, at - self.paused_until) // max(COOLING_SECONDS, COOLING_REQUESTS * self.slowed_to)
         slowed = self.slowed_to * 0.5 ** min(windows, 64)
         return max(wanted, slowed) if slowed >= FIRST_SLOWDOWN else wanted
 

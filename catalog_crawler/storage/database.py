@@ -1,12 +1,13 @@
 """The ledger's connection: transactions, and migration to this release's revision."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, create_engine, inspect
-from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError, ProgrammingError
 
 from catalog_crawler.spec.errors import CatalogCrawlerError
 
@@ -37,7 +38,7 @@ class Database:
         with self.reading() as connection:
             if _revision(connection) == REVISION:
                 return
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            _use_write_ahead_log(connection)
         self._migrate()
 
     @contextmanager
@@ -66,13 +67,28 @@ class Database:
     def _migrate(self) -> None:
         from alembic import command
         from alembic.config import Config
+        from alembic.script import ScriptDirectory
 
         with self.writing() as connection:
-            if (found := _revision(connection)) and found > REVISION:
-                raise LedgerError(f"{self.path} was written by a newer release (revision {found}). Upgrade to it.")
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", "catalog_crawler.storage:migrations")
+            known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+            if (found := _revision(connection)) and found not in known:
+                raise LedgerError(f"{self.path} was written by a newer release (revision {found}). Upgrade to it.")
             command.upgrade(config, "head")
+
+
+def _use_write_ahead_log(connection: Connection) -> None:
+    """The one statement for which SQLite does not itself wait while the file is busy."""
+    give_up = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            return
+        except OperationalError as error:
+            if "locked" not in str(error.orig) or time.monotonic() > give_up:
+                raise
+            time.sleep(0.02)
 
 
 def _revision(connection: Connection) -> str | None:

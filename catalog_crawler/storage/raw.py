@@ -46,6 +46,14 @@ class RawFile:
         disposition["content-disposition"] = self.headers.get("content-disposition", "")
         return disposition.get_filename() or PurePosixPath(unquote(urlsplit(self.final_url).path)).name
 
+    @property
+    def is_in_place(self) -> bool:
+        """A quick look, where `verify` reads every byte."""
+        try:
+            return self.path.stat().st_size == self.size
+        except OSError:
+            return False
+
     def describe(self) -> dict[str, Any]:
         return {"file": self.path.name} | {f.name: getattr(self, f.name) for f in fields(self) if f.name != "path"}
 
