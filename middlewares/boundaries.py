@@ -36,6 +36,8 @@ class BoundariesMiddleware:
                 request.headers.pop(name, None)
 
     def process_response(self, request: Request, response: Response) -> Response:
+        if 300 <= response.status < 400 and (target := response.headers.get("Location")):
+            addresses.require_readable(target, request.url)
         # The redirect middleware comes next, and hands this on to the request that it makes.
         if response.ip_address is None or addresses.is_public(response.ip_address):
             request.meta[addresses.FROM_PUBLIC] = True

@@ -37,17 +37,16 @@ class PolitenessMiddleware:
         self._turns[request] = await self._admission.admit(request, urlparse_cached(request).hostname or "")
 
     def process_response(self, request: Request, response: Response) -> Response:
-        retry_after = response.headers.get("Retry-After")
         turn = self._turns.pop(request, None)
-        if turn and turn.end(response.status, retry_after.decode("latin-1") if retry_after else None):
+        if turn and turn.end(response):
             self._stats.inc_value("politeness/rejections")
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if turn := self._turns.pop(request, None):
-            turn.end(None, None)
+            turn.end(None)
 
     def spider_closed(self) -> None:
         """A cancelled request reaches neither hook, and other sources wait for its place."""
         while self._turns:
-            self._turns.popitem()[1].end(None, None)
+            self._turns.popitem()[1].end(None)

@@ -3,9 +3,11 @@
 import socket
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
-from catalog_crawler.spec.errors import FetchFailed
+from w3lib.url import safe_url_string
+
+from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.spec.policy import Policy, is_within
 
 # Request meta: a public host gave this address, and whether it must therefore be a public one itself.
@@ -40,6 +42,14 @@ def require_followable(url: str, policy: Policy) -> str:
     if policy.denies(parts.hostname):
         raise FetchFailed(f"{parts.hostname} is under denied_domains in policy.yaml. Ask who keeps the policy.")
     return parts.hostname
+
+
+def require_readable(location: bytes, url: str) -> None:
+    try:
+        safe_url_string(urljoin(url, safe_url_string(location)))
+    except ValueError:
+        target = quoted(location.decode(errors="replace"))
+        raise FetchFailed(f"{url} redirects to {target}, which is not an address. Check it in a browser.") from None
 
 
 def may_be_private(host: str, policy: Policy) -> bool:

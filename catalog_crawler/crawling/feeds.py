@@ -1,9 +1,10 @@
 """Scrapy's feeds, written from the committed run rather than from items that may yet be held."""
 
+import re
 from typing import Any
 
 from scrapy import Spider
-from scrapy.exporters import CsvItemExporter
+from scrapy.exporters import CsvItemExporter, XmlItemExporter
 from scrapy.extensions.feedexport import FeedExporter
 
 from catalog_crawler.crawling.spider import SourceSpider
@@ -11,6 +12,8 @@ from catalog_crawler.engine.published import contract_of, scan_runs
 from catalog_crawler.engine.rendering import inert_cell, plain_rows
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.storage.runs import RunRecord
+
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class PublishedRowsExporter(FeedExporter):
@@ -42,3 +45,14 @@ class PublishedRowsExporter(FeedExporter):
 class InertCsvExporter(CsvItemExporter):
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         return inert_cell(value)
+
+
+class WellFormedXmlExporter(XmlItemExporter):
+    """Scrapy's own writes a null as the text None, and control characters that no XML parser accepts."""
+
+    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.serialize_field(field, name, item) for item in value]
+        if isinstance(value, dict):
+            return {key: self.serialize_field(field, key, item) for key, item in value.items()}
+        return "" if value is None else _NOT_XML.sub("\ufffd", str(value))

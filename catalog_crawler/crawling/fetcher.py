@@ -9,19 +9,19 @@ from http import HTTPStatus
 from pathlib import Path
 
 from scrapy import Request
-from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, IgnoreRequest, ResponseDataLossError
 from scrapy.http import Response
+from w3lib.url import safe_url_string
 
 from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN, is_public, origin_of
+from catalog_crawler.crawling.failures import NETWORK_ERRORS, BadStatus, TransferRefused
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, UNFRAMED
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.engine.run import Run
-from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.raw import RawFile, share, without_secrets
 
 REQUEST_KEY = "request_key"
-NETWORK_ERRORS = (DownloadFailedError, DownloadTimeoutError, ResponseDataLossError, IgnoreRequest)
 _WHOLE = (200, 201, 203, 204)
 _ADVICE = {
     **dict.fromkeys((401, 403), "The publisher does not let this request in. Check its headers, or ask for access."),
@@ -35,7 +35,7 @@ class Fetcher:
         self._run, self._download = run, download
         self._transport = run.source.entry.transport
         self._earlier = {file.request_key: file for file in run.previous_files} if self._transport.conditional else {}
-        self._own_origins: set[str] = set()
+        self._own_origin: str | None = None
         self._public_pages: set[str] = set()
         self.landed: dict[int, RawFile] = {}
 
@@ -47,9 +47,8 @@ class Fetcher:
             response = await self._download(self._request(ask, place, validators))
         except NETWORK_ERRORS as error:
             raise FetchFailed(f"{ask.url} could not be fetched: {error}. Check the address, or run again.") from None
-        except FetchFailed as error:
-            is_sentence = str(error).endswith(".")
-            raise error if is_sentence else FetchFailed(f"{ask.url} could not be fetched: {error}.") from None
+        except TransferRefused as error:
+            raise FetchFailed(f"{ask.url} could not be fetched: {error}.") from None
         if response.ip_address is None or is_public(response.ip_address):
             self._public_pages.add(response.url)
         if response.status == HTTPStatus.NOT_MODIFIED and earlier and validators:
@@ -59,35 +58,36 @@ class Fetcher:
         file = self.landed[number] = _land(response, ask, place)
         if response.status not in _WHOLE:
             advice = _ADVICE.get(response.status, "Run again later; if it lasts, check the entry.")
-            target = response.headers.to_unicode_dict().get("Location")
-            redirect = f", redirecting to {target!s:.100}, which is not followed" if target else ""
-            raise FetchFailed(f"{ask.url} answered HTTP {response.status}{redirect}. {advice}")
+            target = file.headers.get("location")
+            redirect = f", redirecting to {quoted(target)}, which is not followed" if target else ""
+            raise BadStatus(f"{ask.url} answered HTTP {response.status}{redirect}. {advice}", response.status)
         if UNFRAMED in response.flags and not self._transport.trust_connection_close:
             _require_proper_end(file, self._run.source.entry.container.kind)
         return file
 
     def _request(self, ask: Ask, place: Path, validators: dict[str, str]) -> Request:
         transport = self._transport
-        if ask.referrer is None:
-            self._own_origins.add(origin_of(ask.url))
         meta = {SPOOL_TO: place, REQUEST_KEY: ask.key, FROM_PUBLIC: ask.referrer in self._public_pages}
         headers = {"Content-Type": ask.content_type} if ask.content_type else {}
-        is_own = origin_of(ask.url) in self._own_origins
-        cookies = transport.cookies if ask.referrer is None else {}
+        if transport.timeout:
+            meta["download_timeout"] = transport.timeout
+        cookies = transport.all_cookies if ask.referrer is None else {}
         try:
-            return Request(
+            request = Request(
                 ask.url,
                 method=ask.method,
                 body=ask.body,
                 headers=headers | validators,
                 cookies=[{"name": name, "value": value} for name, value in cookies.items()],
-                meta=meta
-                | ({OWN_ORIGIN: origin_of(ask.url)} if is_own else {})
-                | ({"download_timeout": transport.timeout} if transport.timeout else {}),
+                meta=meta,
                 dont_filter=True,
             )
         except ValueError as error:
             raise FetchFailed(f"{ask.url[:200]} is not an address that can be requested: {error}.") from None
+        if ask.referrer is None:
+            self._own_origin = origin_of(request.url)
+        request.meta[OWN_ORIGIN] = self._own_origin
+        return request
 
 
 def _land(response: Response, ask: Ask, place: Path) -> RawFile:
@@ -106,7 +106,7 @@ def _land(response: Response, ask: Ask, place: Path) -> RawFile:
 
 def _validators(earlier: RawFile) -> dict[str, str]:
     # After a redirect, the validators are those of an address that may not be the target next time.
-    if not earlier.path.is_file() or earlier.final_url != earlier.url:
+    if earlier.final_url != safe_url_string(earlier.url) or not earlier.is_in_place:
         return {}
     headers = earlier.headers
     validators = {"If-None-Match": headers["etag"]} if "etag" in headers else {}

@@ -14,8 +14,9 @@ from scrapy.http import Headers, Response
 from yarl import URL
 
 from catalog_crawler.crawling.addresses import PUBLIC_ONLY, public_socket
+from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.spool import ACCEPT_ENCODING, Spool
-from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed
+from catalog_crawler.spec.errors import CatalogCrawlerError, quoted
 
 # Request meta: where a large body goes; its size and hash, once it is there; how much of the body is wanted.
 SPOOL_TO = "spool_to"
@@ -66,11 +67,13 @@ class HttpHandler:
         except TimeoutError:
             raise DownloadTimeoutError(f"timed out: the server was silent or too slow for {seconds:g} s") from None
         except aiohttp.ClientConnectorCertificateError as error:
-            advice = "for a private authority, name its certificate in SSL_CERT_FILE"
-            raise FetchFailed(f"the TLS certificate is not trusted ({error.certificate_error}); {advice}") from None
+            advice = "For a private authority, name its certificate in SSL_CERT_FILE"
+            raise TransferRefused(f"the TLS certificate is not trusted ({error.certificate_error}). {advice}") from None
         except aiohttp.ClientPayloadError:
             raise ResponseDataLossError("the body was cut short") from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, ConnectionError, ValueError) as error:
+        except (aiohttp.ClientResponseError, aiohttp.http.HttpProcessingError) as error:
+            raise DownloadFailedError(f"the answer is not valid HTTP ({quoted(error.message)})") from None
+        except (aiohttp.ClientError, ConnectionError, ssl.SSLError, ValueError) as error:
             raise DownloadFailedError(" ".join((str(error) or type(error).__name__).split())[:200]) from None
         except OSError as error:
             # Not the network's fault, so not to be retried.
@@ -144,6 +147,9 @@ def _response(request: Request, reply: aiohttp.ClientResponse, spool: Spool) -> 
         if name.lower() not in stale:
             headers.appendlist(name, value)
     is_framed = spool.is_compressed or "Content-Length" in reply.headers or "Transfer-Encoding" in reply.headers
+    if not is_framed:
+        # Scrapy's cache keeps no flags, so it would serve a cut body as a whole one.
+        request.meta["dont_cache"] = True
     peer = None if request.meta.get("proxy") else getattr(reply, "peer", None)
     return Response(
         request.url,

@@ -1,6 +1,7 @@
 """Spaces this process's requests to a host within the time that it has reserved in the ledger."""
 
 import asyncio
+import re
 import time
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -80,14 +81,20 @@ class Pacers:
         return self._pacers[host]
 
 
-def retry_after_seconds(header: str) -> float | None:
-    if header.strip().isascii() and header.strip().isdigit():
-        return float(header.strip()[:12])
+def retry_after_seconds(header: str, date: str) -> float | None:
+    """A moment is counted from the response's own date, since the server's clock may differ from ours."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header.strip()):
+        return float(header)
+    until = _timestamp(header)
+    return None if until is None else max(0.0, until - (_timestamp(date) or time.time()))
+
+
+def _timestamp(header: str) -> float | None:
     try:
         moment = parsedate_to_datetime(header)
     except (ValueError, OverflowError):
         return None
-    return max(0.0, (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() - time.time())
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 async def _sleep_until(moment: float) -> None:

@@ -12,7 +12,7 @@ from scrapy.http import Response
 from catalog_crawler.crawling import robots
 from catalog_crawler.crawling.addresses import FROM_PUBLIC, origin_of
 from catalog_crawler.crawling.assignment import Assignment
-from catalog_crawler.crawling.fetcher import NETWORK_ERRORS
+from catalog_crawler.crawling.failures import NETWORK_ERRORS
 from catalog_crawler.crawling.http import KEEP_FIRST
 from catalog_crawler.crawling.pacing import Pacer, retry_after_seconds
 from catalog_crawler.crawling.robots import Robots
@@ -30,11 +30,14 @@ class Turn:
     interval: float
     sent_at: float
 
-    def end(self, status: int | None, retry_after: str | None) -> bool:
+    def end(self, response: Response | None) -> bool:
         """Whether the host rejected the request."""
         self.pacer.done()
-        if is_rejection := status in _REJECTIONS or (retry_after is not None and (status or 0) >= 400):
-            self.pacer.rejected(self.interval, self.sent_at, retry_after_seconds(retry_after or ""))
+        if response is None or response.status < 400:
+            return False
+        retry_after, date = ((response.headers.get(name) or b"").decode("latin-1") for name in ("Retry-After", "Date"))
+        if is_rejection := response.status in _REJECTIONS or bool(retry_after):
+            self.pacer.rejected(self.interval, self.sent_at, retry_after_seconds(retry_after, date))
         return is_rejection
 
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import signal
+import threading
 from collections.abc import Callable, Sequence
 
 from scrapy.crawler import AsyncCrawlerRunner
@@ -10,16 +12,19 @@ from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import get_project_settings
 
 from catalog_crawler.crawling.assignment import Assignment
+from catalog_crawler.crawling.overrides import require_readable
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.steps import Join
 from catalog_crawler.storage.runs import RunRecord
 
 Outcome = RunRecord | CatalogCrawlerError
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def crawl_settings(overrides: dict[str, str]) -> Settings:
     """Ours, or a project's own if it builds on them."""
+    require_readable(overrides)
     settings = get_project_settings() if closest_scrapy_cfg() or "SCRAPY_SETTINGS_MODULE" in os.environ else Settings()
     if "CATALOG_MAX_WAIT" not in settings:
         settings = Settings()
@@ -39,10 +44,16 @@ async def _crawl_all(
 ) -> None:
     runner = AsyncCrawlerRunner(settings)
     places = asyncio.Semaphore(max(1, settings.getint("CATALOG_CONCURRENT_SOURCES")))
+    stopping: list[asyncio.Task[None]] = []
+    _on_stop_signal(lambda: stopping.append(asyncio.create_task(runner.stop())))
 
     async def crawl(assignment: Assignment) -> None:
+        name = assignment.version.name
         async with places:
-            crawler, name = runner.create_crawler(SourceSpider), assignment.version.name
+            if stopping:
+                on_outcome(name, CatalogCrawlerError(f"{name}: stopped before its run began."))
+                return
+            crawler = runner.create_crawler(SourceSpider)
             await asyncio.shield(runner.crawl(crawler, assignment=assignment))
             outcome = crawler.spider.outcome if isinstance(crawler.spider, SourceSpider) else None
             on_outcome(name, outcome or CatalogCrawlerError(f"{name}: the run could not start; see the log."))
@@ -51,8 +62,20 @@ async def _crawl_all(
         for wave in _in_waves(assignments):
             await asyncio.gather(*map(crawl, wave))
     finally:
-        # After an interrupt, this lets each run record that it was stopped.
-        await runner.stop()
+        await asyncio.gather(*stopping, runner.stop())
+
+
+def _on_stop_signal(stop: Callable[[], None]) -> None:
+    """The first signal lets each run record that it was stopped. A second one ends the process at once."""
+    loop = asyncio.get_running_loop()
+
+    def stop_once() -> None:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        stop()
+
+    for number in _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ():
+        loop.add_signal_handler(number, stop_once)
 
 
 def _in_waves(assignments: Sequence[Assignment]) -> list[list[Assignment]]:

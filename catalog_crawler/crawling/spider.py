@@ -6,12 +6,14 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any, Self
 
-from scrapy import Spider
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.discovery import discover
 from catalog_crawler.crawling.fetcher import Fetcher
+from catalog_crawler.crawling.overrides import keep_own_components
 from catalog_crawler.engine.extraction import Batch
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
@@ -40,6 +42,7 @@ class SourceSpider(Spider):
         assignment = kwargs.get("assignment")
         if not isinstance(assignment, Assignment):
             assignment = cls.assignment_from(kwargs)
+        keep_own_components(crawler.settings)
         if assignment.recording is not None:
             replay = dict.fromkeys(("http", "https"), "catalog_crawler.crawling.replay.ReplayHandler")
             crawler.settings["DOWNLOAD_HANDLERS"].update(replay, priority="cmdline")
@@ -61,7 +64,7 @@ class SourceSpider(Spider):
             return
         seconds = self.settings.getfloat("CATALOG_MAX_RUN_TIME")
         deadline = asyncio.get_running_loop().time() + seconds
-        self._fetcher = Fetcher(run, self.crawler.engine.download_async)
+        self._fetcher = Fetcher(run, self._download)
         ceilings = (self.settings.getint(f"CONCURRENT_REQUESTS{kind}") for kind in ("", "_PER_DOMAIN"))
         concurrency = min(run.source.entry.politeness.max_concurrency, *filter(None, ceilings), 256)
         extraction = run.engine.extraction
@@ -99,7 +102,9 @@ class SourceSpider(Spider):
                 self.outcome = self.run.conclude()
                 self._count(self.outcome)
         except (CatalogCrawlerError, OSError) as error:
-            self.outcome = CatalogCrawlerError(f"{self.source}: the run's end could not be recorded. {error}")
+            is_published = self.run is not None and self.run.record.state == State.PUBLISHED
+            fate = "the rows are published" if is_published else "nothing is published"
+            self.outcome = CatalogCrawlerError(f"{self.source}: {fate}, which the next run will record. {error}")
         finally:
             self._lock.release()
 
@@ -113,7 +118,25 @@ class SourceSpider(Spider):
             self.run = Run(assignment.commons.workspace, assignment.version, lookups=assignment.lookups)
         except (CatalogCrawlerError, OSError) as error:
             self.outcome = CatalogCrawlerError(f"{self.source}: the run could not start. {error}")
+        except asyncio.CancelledError:
+            self.outcome = CatalogCrawlerError(f"{self.source}: stopped before its run began.")
+            raise
         return self.run
+
+    async def _download(self, request: Request) -> Response:
+        """Scrapy holds back only scheduled requests while it closes a spider, so these hold themselves back."""
+        try:
+            if not self._is_closing:
+                return await self.crawler.engine.download_async(request)
+        except Exception:
+            if not self._is_closing:
+                raise
+        raise FetchFailed("A CLOSESPIDER setting or an extension stopped the run before its end. Run it without that.")
+
+    @property
+    def _is_closing(self) -> bool:
+        engine = self.crawler.engine
+        return engine.needs_backout() and not engine.downloader.needs_backout()
 
     async def _read(self, run: Run, batches: Iterator[Batch]) -> AsyncIterator[Batch]:
         """In a thread and one batch ahead, so that downloads and the pipelines go on meanwhile."""

@@ -1,6 +1,7 @@
 """A response body as it arrives: decompressed, counted, hashed, and on disk once it is large."""
 
 import hashlib
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,9 +9,12 @@ from typing import BinaryIO
 
 from scrapy.exceptions import ResponseDataLossError
 
-from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.crawling.failures import TransferRefused
+from catalog_crawler.spec.errors import quoted
 
 IN_MEMORY_BYTES = 2**20
+ALWAYS_UNPACKED_BYTES = 2**27
+MOST_GROWTH = 200
 ACCEPT_ENCODING = "gzip, deflate"
 # Takes a gzip or a zlib header, whichever is there.
 _EITHER_HEADER = 32 + zlib.MAX_WBITS
@@ -18,9 +22,9 @@ _EITHER_HEADER = 32 + zlib.MAX_WBITS
 
 class Spool:
     def __init__(self, content_encoding: str, limit: int, overflow: Path | None) -> None:
-        encoding = content_encoding.strip().lower()
+        encoding = ",".join(name for name in re.findall(r"[^\s,]+", content_encoding.lower()) if name != "identity")
         if encoding in ("br", "zstd", "compress") or "," in encoding:
-            raise FetchFailed(f"the server used Content-Encoding {encoding}, which was not asked for")
+            raise TransferRefused(f"the server used Content-Encoding {quoted(encoding)}, which was not asked for")
         self.is_compressed = encoding in ("gzip", "x-gzip", "deflate")
         self._is_deflate, self._inflater = encoding == "deflate", zlib.decompressobj(_EITHER_HEADER)
         self._limit, self._overflow = limit, overflow
@@ -54,9 +58,9 @@ class Spool:
 
     def refuse_over_limit(self, size: int) -> None:
         if self._limit and size > self._limit:
-            raise FetchFailed(f"the body is over DOWNLOAD_MAXSIZE, {self._limit:,} bytes")
-        if self.is_compressed and size > max(2**27, 200 * self.received):
-            raise FetchFailed("the body unpacks to over 200 times its size, which is the limit")
+            raise TransferRefused(f"the body is over {self._limit:,} bytes. If that is right, raise DOWNLOAD_MAXSIZE")
+        if self.is_compressed and size > max(ALWAYS_UNPACKED_BYTES, MOST_GROWTH * self.received):
+            raise TransferRefused(f"the body unpacks to over {MOST_GROWTH} times its size, which is the limit")
 
     def finish(self) -> None:
         if self.is_compressed and self.received and not self._inflater.eof:
@@ -70,13 +74,17 @@ class Spool:
             self._file.close()
 
     def _inflate(self, data: bytes) -> Iterator[bytes]:
-        while data:
+        # A full piece may have left output in the inflater, though all its input is taken.
+        is_drained = True
+        while data or not is_drained:
             if self._inflater.eof:
                 if not data.startswith(b"\x1f"):
                     return
                 self._inflater = zlib.decompressobj(_EITHER_HEADER)
             try:
-                yield self._inflater.decompress(data, IN_MEMORY_BYTES)
+                piece = self._inflater.decompress(data, IN_MEMORY_BYTES)
             except zlib.error as error:
                 raise ResponseDataLossError(f"the compressed body is damaged ({error})") from None
+            yield piece
+            is_drained = self._inflater.eof or len(piece) < IN_MEMORY_BYTES
             data = self._inflater.unused_data if self._inflater.eof else self._inflater.unconsumed_tail

@@ -86,6 +86,9 @@ class Cursor(Pages):
     more: JsonPath | None = Field(
         default=None, description="A flag that is false on the last page. Default: `has_more` or `has_next`, if sent."
     )
+    total: JsonPath | None = Field(
+        default=None, description="Where the API states how many rows there are. Falling short fails the run."
+    )
 
 
 Discovery = Annotated[

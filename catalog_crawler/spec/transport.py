@@ -47,6 +47,13 @@ class Transport(Model):
     def bodies(self) -> list[Any]:
         return [body for body in (self.form, self.json_body, self.body) if body is not None]
 
+    @property
+    def all_cookies(self) -> dict[str, str]:
+        """With those of a `Cookie` header, which the cookie jar would otherwise replace."""
+        header = next((value for name, value in self.headers.items() if name.lower() == "cookie"), "")
+        pairs = (pair.strip().partition("=") for pair in header.split(";"))
+        return {name: value for name, _, value in pairs if name} | self.cookies
+
     @model_validator(mode="after")
     def _is_one_request(self) -> Self:
         if (self.url is None) == (self.host is None):

@@ -6,8 +6,9 @@ import sys
 from scrapy.commands import crawl
 from scrapy.exceptions import UsageError
 
+from catalog_crawler.crawling.overrides import require_readable
 from catalog_crawler.crawling.startup import quick_start
-from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 
 
 class Command(crawl.Command):
@@ -16,6 +17,14 @@ class Command(crawl.Command):
         # The last hook before Scrapy loads the spider, and with it all the rest.
         with quick_start():
             import catalog_crawler.crawling.spider  # noqa: F401
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        given = dict(pair.split("=", 1) for pair in opts.set if "=" in pair)
+        try:
+            require_readable(given | ({"LOG_LEVEL": opts.loglevel} if opts.loglevel else {}))
+        except InvalidRequest as error:
+            raise UsageError(str(error), print_help=False) from None
+        super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from catalog_crawler.crawling.spider import SourceSpider
@@ -32,6 +41,10 @@ class Command(crawl.Command):
         except CatalogCrawlerError as error:
             print(error, file=sys.stderr)
             self.exitcode = error.exit_code
+            return
+        except OSError as error:
+            print(f"{error.filename}: {error.strerror}. Check the path and the free space.", file=sys.stderr)
+            self.exitcode = 1
             return
         self.crawler_process.start()
         spider = crawler.spider

@@ -1,6 +1,7 @@
-"""The cursor from one JSON page to the next."""
+"""What a JSON page says about the rest of its list."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urljoin
@@ -13,7 +14,11 @@ from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.storage.raw import RawFile
 
 _NO_CURSOR = (None, "0", "-1", "false", "null", "None", "[]", "{}")
+_BAD_STATUSES = ("error", "ERROR", "fail", "failed", "failure")
 _MORE_FLAG = re.compile(r"has_?(?:more|next)(?:_?(?:pages?|results|items))?|more", re.IGNORECASE)
+_LAST_FLAG = re.compile(r"(?:is_?)?last(?:_?page)?|end_?of_?stream", re.IGNORECASE)
+_PAGING_MEMBER = re.compile(r"_?meta(?:data)?|pagination|paging|page_?info", re.IGNORECASE)
+_ERROR_MEMBER = re.compile(r"errors?|error_?(?:message|msg|description)|exception", re.IGNORECASE)
 
 
 def after_cursor(spec: Cursor, file: RawFile, document: Any, first: Ask) -> tuple[Ask | None, bool]:
@@ -35,14 +40,38 @@ def after_cursor(spec: Cursor, file: RawFile, document: Any, first: Ask) -> tupl
         raise FetchFailed(f"The next page of {file.url} is not an address: {quoted(text)}. Set param.") from None
 
 
+def refuse_error_page(file: RawFile, document: Any) -> None:
+    """For a page with no rows, which would otherwise pass for the end of the list."""
+    for key, value in _members(document):
+        is_error = _ERROR_MEMBER.fullmatch(key) and value and value not in ("0", "none", "ok", "OK")
+        if is_error or (key in ("ok", "success") and value is False) or (key == "status" and value in _BAD_STATUSES):
+            raise FetchFailed(
+                f"{file.url} has no rows and reports an error: {quoted(cell_text(document), most=160)}. "
+                "Run again later; if it lasts, check the entry."
+            )
+
+
+def stated_total(spec: Cursor, document: Any) -> int | None:
+    found = find(spec.total, document) if spec.total else []
+    text = cell_text(found[0][0]) if found else None
+    return int(text) if text and re.fullmatch(r"[0-9]{1,18}", text) else None
+
+
 def _more_flag(spec: Cursor, document: Any) -> bool | None:
     if spec.more:
         found = find(spec.more, document)
         return cell_text(found[0][0]) not in (*_NO_CURSOR, "False") if found else None
     beside = spec.next.rpartition(".")[0]
     holders = [value for value, _ in find(beside, document)] if re.fullmatch(r"[\w$.-]*\w", beside) else []
-    for holder in (*holders, document):
-        for key, value in holder.items() if isinstance(holder, dict) else ():
+    about_paging = [value for key, value in _members(document) if _PAGING_MEMBER.fullmatch(key)]
+    for holder in (*holders, document, *about_paging):
+        for key, value in _members(holder):
             if isinstance(value, bool) and _MORE_FLAG.fullmatch(key):
                 return value
+            if isinstance(value, bool) and _LAST_FLAG.fullmatch(key):
+                return not value
     return None
+
+
+def _members(value: Any) -> Iterable[tuple[str, Any]]:
+    return value.items() if isinstance(value, dict) else ()

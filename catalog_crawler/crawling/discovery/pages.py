@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import AsyncGenerator, Callable
 from http import HTTPStatus
 
+from catalog_crawler.crawling.failures import BadStatus
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.reading.table import Table
@@ -15,49 +16,98 @@ from catalog_crawler.storage.raw import RawFile
 
 # Some APIs give a fresh cursor for ever; others give a few empty pages and then go on.
 MOST_EMPTY_PAGES = 5
+_PAST_THE_END = (HTTPStatus.NOT_FOUND, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE)
 
 
 async def follow_pages(
     spec: NextLink | Cursor, transport: Transport, fetcher: Fetcher, examine: Callable[[RawFile], list[Table]]
 ) -> AsyncGenerator[RawFile, None]:
-    from catalog_crawler.crawling.discovery.cursor import after_cursor
-    from catalog_crawler.crawling.discovery.next_link import after_link
-
-    first = ask = Ask.of(transport)
-    asked: list[str] = []
-    pages_by_rows: dict[str, int] = {}
-    empty_pages = 0
+    trail = _Trail(spec, Ask.of(transport))
     for number in range(1, spec.max_pages + 1):
-        file = await fetcher.fetch(number, ask)
-        asked.append(ask.key)
-        if number > 1 and file.status == HTTPStatus.NO_CONTENT:
-            file.is_data = False
-            return
-        tables = await asyncio.to_thread(examine, file)
-        has_rows = any(map(len, tables))
-        if isinstance(spec, NextLink):
-            following, promises_more = after_link(spec, file, tables[0]), False
+        if trail.ask is None:
+            break
+        try:
+            file = await fetcher.fetch(number, trail.ask)
+        except BadStatus as error:
+            if error.status not in _PAST_THE_END or not trail.has_run_dry:
+                raise
+            file = fetcher.landed[number]
+        if number > 1 and (file.status == HTTPStatus.NO_CONTENT or file.status in _PAST_THE_END):
+            file.is_data, trail.ask = False, None
+        elif number > 1 and not file.size:
+            raise FetchFailed(f"Page {number} ({file.url}) came with an empty body. Run again later.")
         else:
-            following, promises_more = after_cursor(spec, file, tables[0].document, first)
-        earlier = pages_by_rows.setdefault(_digest(tables), number) if has_rows else number
+            trail.advance(number, file, await asyncio.to_thread(examine, file))
+        if file.is_data:
+            yield file
+    if trail.ask is not None:
+        raise FetchFailed(f"There are more than {spec.max_pages:,} pages. If that is right, raise discovery.max_pages.")
+    trail.require_total()
+
+
+class _Trail:
+    """What the pages so far have shown, and from that the next request: None at the end of the list."""
+
+    def __init__(self, spec: NextLink | Cursor, first: Ask) -> None:
+        self._spec, self._first = spec, first
+        self.ask: Ask | None = first
+        self._asked: set[str] = set()
+        self._pages_by_rows: dict[str, int] = {}
+        self._rows = self._empty_pages = 0
+        self._total: int | None = None
+        self._was_promised_more = False
+
+    @property
+    def has_run_dry(self) -> bool:
+        return self._empty_pages > 0 and not self._was_promised_more
+
+    def advance(self, number: int, file: RawFile, tables: list[Table]) -> None:
+        is_asked_again = file.request_key in self._asked
+        self._asked.add(file.request_key)
+        rows = sum(map(len, tables))
+        following, promises_more = self._following(file, tables[0], has_rows=rows > 0)
+        earlier = self._pages_by_rows.setdefault(_digest(tables), number) if rows else number
         if earlier != number:
+            if not is_asked_again or earlier != number - 1 or promises_more:
+                raise FetchFailed(
+                    f"Page {number} ({file.url}) has the same rows as page {earlier}, so paging is not advancing. "
+                    "Check next and param in the entry."
+                )
             # The last page gave back its own cursor, and has come again for it.
-            if asked[-1] == asked[-2] and not promises_more:
-                file.is_data = False
-                return
-            raise FetchFailed(
-                f"Page {number} ({ask.url}) has the same rows as page {earlier}, so paging is not advancing. "
-                "Check next and param in the entry."
-            )
-        yield file
-        empty_pages = 0 if has_rows else empty_pages + 1
-        is_spent = not has_rows and following is not None and following.key in asked
-        if following is None or ((is_spent or empty_pages >= MOST_EMPTY_PAGES) and not promises_more):
+            file.is_data, self.ask = False, None
             return
-        if is_spent or (following.key in asked and following.key != ask.key):
-            raise FetchFailed(f"Page {number} ({ask.url}) leads back to an earlier page. Check next in the entry.")
-        ask = following
-    raise FetchFailed(f"There are more than {spec.max_pages:,} pages. If that is right, raise discovery.max_pages.")
+        self._rows += rows
+        self._empty_pages, self._was_promised_more = 0 if rows else self._empty_pages + 1, promises_more
+        is_known = following is not None and following.key in self._asked
+        if self.has_run_dry and (is_known or self._empty_pages >= MOST_EMPTY_PAGES):
+            following = None
+        elif following and is_known and (not rows or following.key != file.request_key):
+            raise FetchFailed(f"Page {number} ({file.url}) leads back to an earlier page. Check next in the entry.")
+        self.ask = following
+
+    def require_total(self) -> None:
+        if not isinstance(self._spec, Cursor) or not self._spec.total:
+            return
+        if self._total is None:
+            raise FetchFailed(f"No page has a whole number at total {self._spec.total}. Check it in the entry.")
+        if self._rows < self._total:
+            raise FetchFailed(
+                f"The list ended after {self._rows:,} rows of a stated {self._total:,}. Check next and param; "
+                "if the API needs a cursor to start with, write it into the first request."
+            )
+
+    def _following(self, file: RawFile, page: Table, *, has_rows: bool) -> tuple[Ask | None, bool]:
+        from catalog_crawler.crawling.discovery.cursor import after_cursor, refuse_error_page, stated_total
+        from catalog_crawler.crawling.discovery.next_link import after_link
+
+        if isinstance(self._spec, NextLink):
+            return after_link(self._spec, file, page), False
+        if not has_rows:
+            refuse_error_page(file, page.document)
+        # A list may change while it is read, so the latest total counts; but an empty page often states 0.
+        if (total := stated_total(self._spec, page.document)) is not None and (has_rows or self._total is None):
+            self._total = total
+        return after_cursor(self._spec, file, page.document, self._first)
 
 
 def _digest(tables: list[Table]) -> str:
