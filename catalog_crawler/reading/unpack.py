@@ -1,6 +1,7 @@
 """Archives and compression around a container, recognised by their first bytes and unpacked within limits."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import re
@@ -10,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -51,8 +53,8 @@ class Unpacker:
                 found = True
                 yield body
         except (*_DAMAGE, OSError) as error:
-            # The decompressors report damage as an OSError with no number; one with a number is the disk's.
-            if getattr(error, "errno", None):
+            # The decompressors report damage as an OSError with no number, or seek to an impossible place.
+            if getattr(error, "errno", None) not in (None, errno.EINVAL):
                 raise
             cause = quoted(error, most=120)
             raise Held(f"{self._outer} is damaged, cut short or encrypted: {cause}. Ask the publisher.") from None
@@ -101,20 +103,27 @@ class Unpacker:
                 yield name, archive.open(name)
 
     def _tar_members(self, body: Body) -> Iterator[tuple[str, Any]]:
-        with tarfile.open(body.path, "r:") as archive:
-            for name in self._choose([member.name for member in archive if member.isfile()]):
+        with body.path.open("rb") as file, tarfile.open(fileobj=file, mode="r:") as archive:
+            members = list(islice(archive, MAX_MEMBERS + 1))
+            if len(members) > MAX_MEMBERS:
+                raise self._too_many_members()
+            # tarfile takes a header that is damaged or cut off for the end of the archive.
+            file.seek(archive.offset)
+            if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError("the archive has no end mark")
+            for name in self._choose([member.name for member in members if member.isfile()]):
                 yield name.removeprefix("./"), archive.extractfile(name)
 
     def _choose(self, names: list[str]) -> list[str]:
         self._members += len(names)
         if self._members > MAX_MEMBERS:
-            raise Held(f"{self._outer} has more than {MAX_MEMBERS:,} members, which is the limit.")
+            raise self._too_many_members()
         for name in names:
             if re.search(r"^[/\\]|^[A-Za-z]:|(?:^|[/\\])\.\.(?:$|[/\\])", name):
                 raise Held(f"{self._outer} has a member whose path climbs out of it: {quoted(name)}. It is refused.")
         if len(set(names)) < len(names):
             raise Held(f"{self._outer} has two members of the same name. Ask the publisher which one counts.")
-        names = sorted(name for name in names if not _PACKER_LITTER.search(name))
+        names = sorted((name for name in names if not _PACKER_LITTER.search(name)), key=_natural_order)
         if self._pattern is None:
             if len(names) > 1:
                 holds = listed([quoted(name) for name in names], most=5)
@@ -124,6 +133,9 @@ class Unpacker:
         self._passed_over += sorted(set(names) - set(chosen))
         # What is wanted may stand inside further archives.
         return chosen or [name for name in names if _WRAPPED_NAME.search(name)]
+
+    def _too_many_members(self) -> Held:
+        return Held(f"{self._outer} has more than {MAX_MEMBERS:,} members, which is the limit.")
 
     def _matches(self, name: str) -> bool:
         assert self._pattern
@@ -135,3 +147,8 @@ class Unpacker:
         self._allowance -= size
         if self._allowance < 0:
             raise Held(f"{self._outer} unpacks to more than {self._limit >> 20:,} MiB, the limit for its size.")
+
+
+def _natural_order(name: str) -> str:
+    """Puts part-2 before part-10."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)

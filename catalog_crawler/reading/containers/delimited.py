@@ -139,11 +139,7 @@ class DelimitedReader:
                 lines.unread(taken[1:])
                 line, records = taken[0].replace(delimiter, separator), parser(feed())
                 try:
-                    cells = next(
-                        parser(
-                            iter([re.sub(rf"(?<={re.escape(quote or '')}) +(?={re.escape(separator)}|\s*$)", "", line)])
-                        )
-                    )
+                    cells = next(parser(iter([_without_blanks_after_quotes(line, quote or "", separator)])))
                 except csv.Error:
                     cells = line.split(separator)
                     problem = "the row's quotes do not pair up; if quotes are ordinary characters, set quote: null"
@@ -159,7 +155,7 @@ class DelimitedReader:
             while block := lines.take_block():
                 cut = block.rfind("\n", 0, max(0, len(block) - _TAIL_CHARACTERS)) + 1
                 cells = _read_regular(block[:cut], delimiter, width) if cut else None
-                if cells is not None and grid.is_plain(cells):
+                if cells is not None and grid.sifter.is_plain(cells):
                     positions = pl.int_range(lines.count + 1, lines.count + 1 + len(cells), eager=True)
                     lines.count += len(cells)
                     lines.return_block(block[cut:])
@@ -171,18 +167,27 @@ class DelimitedReader:
         yield from rows
 
 
+def _without_blanks_after_quotes(line: str, quote: str, separator: str) -> str:
+    end_of_cell = rf"{re.escape(separator)}|\s*$"
+    return re.sub(rf"(?<={re.escape(quote)}) +(?={end_of_cell})", "", line)
+
+
 def _read_regular(block: str, delimiter: str, width: int) -> pl.DataFrame | None:
     """The block's cells if each line is one record of the table's width, with nothing to trim. Polars pads silently."""
     separator = pl.escape_regex(delimiter)
     edge, inner = rf'[^\s\x1c-\x1f"{separator}]', rf'[^\r\n"{separator}]'
     quoted_edge, quoted_inner = r'(?:[^\s\x1c-\x1f"]|"")', r'(?:[^\r\n"]|"")'
     cell = rf'(?:{edge}(?:{inner}*{edge})?|"(?:{quoted_edge}(?:{quoted_inner}*{quoted_edge})?)?")?'
+    lines = rf"\A(?:{cell}(?:{separator}{cell}){{{width - 1}}}\r?\n)*\z"
+    schema = {str(index): pl.String() for index in range(width)}
+    # Polars takes these first characters for a byte-order mark and for compression.
+    if block.startswith(("\ufeff", "x^", "x\x01")):
+        return None
     try:
-        if not pl.Series([block]).str.contains(rf"\A(?:{cell}(?:{separator}{cell}){{{width - 1}}}\r?\n)*\z").item():
+        if not pl.Series([block]).str.contains(lines).item():
             return None
     except pl.exceptions.ComputeError:
         return None
-    schema = {str(index): pl.String() for index in range(width)}
     cells = pl.read_csv(block.encode(), has_header=False, separator=delimiter, schema=schema)
     if '""' in block:
         cells = cells.select(pl.all().replace("", None))

@@ -1,13 +1,13 @@
 """Rows of cells below a header to tables: what every container with rows and cells has in common."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 import polars as pl
 
-from catalog_crawler.reading.containers.header import Layout, Row, find_layout, is_comment
+from catalog_crawler.reading.containers.header import Layout, Row, find_layout
+from catalog_crawler.reading.containers.sifting import Sifter
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import POSITION, PROBLEM, Table, located
 from catalog_crawler.spec.containers import Grid
@@ -15,8 +15,6 @@ from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.extract import Cell, ColumnIndex, Title
 
 _CELLS_PER_TABLE = 500_000
-_MOST_NOTES = 100
-_PROSE = re.compile(r"[^\W\d_]{2}[\s:,.]+\S*[^\W\d_]{2}|[^\W\d_]{2}\s*[:=]|^[*#©†]")
 
 
 def read_grid(rows: Iterable[Row], grid: Grid, plan: Plan, where: object) -> Iterator[Table]:
@@ -35,16 +33,13 @@ def require_layout(rows: Iterator[Row], grid: Grid, plan: Plan, where: object) -
 class GridBody:
     def __init__(self, layout: Layout, grid: Grid, plan: Plan) -> None:
         self._layout, self._grid, self._plan = layout, grid, plan
-        self._header_lines = {row.line.casefold() for row in layout.header_rows if row.filled}
-        self._title_lines = {row.line.casefold() for row in layout.title if row.filled and layout.header_rows}
-        self._first_cells = {line.partition(",")[0] for line in self._header_lines | self._title_lines}
-        self._last: list[str] = []
+        self.sifter = Sifter(layout, grid, plan)
 
     def tables(self, rest: Iterable[Row | pl.DataFrame]) -> Iterator[Table]:
-        """A frame in `rest` is a stretch of rows that `is_plain`."""
+        """A frame in `rest` is a stretch of rows that the sifter found plain."""
         rows: list[Row] = []
         most = _CELLS_PER_TABLE // max(1, len(self._layout.names))
-        for item in self._data(chain(self._layout.first_rows, rest)):
+        for item in self.sifter.data(chain(self._layout.first_rows, rest)):
             if isinstance(item, Row):
                 rows.append(item)
             if rows and (len(rows) >= most or not isinstance(item, Row)):
@@ -53,62 +48,6 @@ class GridBody:
             if not isinstance(item, Row):
                 yield self._table(item.drop(POSITION).get_columns(), item[POSITION], None)
         yield self._of_rows(rows)
-
-    def is_plain(self, cells: pl.DataFrame) -> bool:
-        """Whether no row needs a closer look: none is empty, a comment, or a header that came again."""
-        first = cells.to_series()
-        if first.has_nulls() and cells.select(pl.all_horizontal(pl.all().is_null()).any()).item():
-            return False
-        if self._grid.comment and first.str.starts_with(self._grid.comment).any():
-            return False
-        starts = "|".join(pl.escape_regex(cell) for cell in self._first_cells if cell)
-        if "" in self._first_cells and first.has_nulls():
-            return False
-        return not (starts and first.str.contains(f"(?i)^(?:{starts})(?:,|$)").any())
-
-    def _data(self, items: Iterable[Row | pl.DataFrame]) -> Iterator[Row | pl.DataFrame]:
-        grid, after_gap = self._grid, False
-        # Rows wait here while they could still turn out to be the footer.
-        waiting: list[Row] = []
-        notes = 0
-        for item in items:
-            if not isinstance(item, Row):
-                yield from waiting
-                waiting, notes = [], 0
-                yield item
-                continue
-            row = Row(item.position, [cell.strip() for cell in item.cells], item.problem)
-            if grid.stop_at and re.search(grid.stop_at, row.line):
-                break
-            filled = len(row.cells) - row.cells.count("")
-            if not filled:
-                after_gap = True
-            elif not is_comment(row, grid) and not self._is_repeat(row, filled):
-                if filled == 1 and notes < _MOST_NOTES and self._is_note(row, after_gap or notes > 0):
-                    notes += 1
-                else:
-                    notes, self._last = 0, row.cells
-                after_gap = False
-                waiting.append(row)
-                while len(waiting) > max(grid.skip_footer, notes):
-                    yield waiting.pop(0)
-
-    def _is_repeat(self, row: Row, filled: int) -> bool:
-        if row.cells[0].casefold().partition(",")[0] not in self._first_cells:
-            return False
-        line = row.line.casefold()
-        return line in self._header_lines or (filled == 1 < len(self._layout.header) and line in self._title_lines)
-
-    def _is_note(self, row: Row, after_gap: bool) -> bool:
-        """A lone cell of prose at the end of a table whose column is not prose, or that stands apart from it."""
-        index, text = next((n, cell) for n, cell in enumerate(row.cells) if cell)
-        if len(self._layout.names) < 2:
-            return False
-        above = self._last[index] if index < len(self._last) else ""
-        is_apart = after_gap and not text[0].isdigit()
-        is_foreign = _PROSE.search(text) and not _PROSE.search(above)
-        is_short = len(row.cells) < min(self._layout.widths) and self._grid.short_rows == "reject"
-        return bool(is_apart or (is_foreign and (is_short or re.search("[0-9]", above) or ":" in text)))
 
     def _of_rows(self, rows: list[Row]) -> Table:
         width, padding = len(self._layout.names), [""] * len(self._layout.names)
@@ -119,10 +58,14 @@ class GridBody:
 
     def _raggedness(self, row: Row) -> str | None:
         count, widths, width = len(row.cells), self._layout.widths, len(self._layout.names)
-        if count in widths and not any(row.cells[width:]):
+        usual = self._layout.usual_width
+        # Where rows end in a delimiter, one that lacks a cell is as wide as the header.
+        lacks_cell = count < usual and usual in widths and not row.cells[-1]
+        if count in widths and not lacks_cell and not any(row.cells[width:]):
             return None
-        if count < width and self._grid.short_rows == "pad":
+        if (count < width or lacks_cell) and self._grid.short_rows == "pad":
             return None
+        count -= lacks_cell
         advice = "; if cells at the end may be left out, set short_rows: pad" if count < width else ""
         return f"the row has {count} cells where the table has {width}{advice} (the row: {row.line[:200]})"
 

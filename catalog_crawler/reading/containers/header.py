@@ -39,6 +39,7 @@ class Layout:
     title: list[Row]
     # How many cells a sound row has.
     widths: set[int]
+    usual_width: int
     score: int
     first_rows: list[Row]
 
@@ -52,22 +53,37 @@ def find_layout(rows: Iterator[Row], grid: Grid, plan: Plan, where: object) -> L
     start, count = _find_header(head, grid, plan, where)
     header_rows, first_rows = head[start : start + count], head[start + count :]
     labels = _labels(header_rows, grid) if count else []
-    named = max((index + 1 for index, label in enumerate(labels) if label), default=0)
-    usual = _usual_width(_until_stop(first_rows, grid), grid) or len(labels) or len(grid.names)
-    # A delimiter at the end of the header alone, or of the rows alone, is common and harmless.
-    widths = {len(labels), max(usual, named)} if count else {usual}
+    sample = _until_stop(first_rows, grid)
+    usual = _usual_width(sample, grid) or len(labels) or len(grid.names)
+    widths = _sound_widths(labels, usual, sample) if count else {usual}
     if max(widths) > MAX_COLUMNS:
         raise Held(f"{where} has more than {MAX_COLUMNS:,} columns, which is the limit. Check the delimiter.")
     given = [*grid.names, *labels[len(grid.names) :]]
     if len(grid.names) > max(widths):
         raise Held(f"{where} has {max(widths)} columns, but names lists {len(grid.names)}. Check the start and names.")
-    names = unique_names(given + [""] * ((0 if count else usual) - len(given)))
+    width = max(min(widths), len(grid.names)) if count else usual
+    names = unique_names((given + [""] * width)[:width])
     header = [name for name, label in zip(names, labels, strict=False) if label]
-    return Layout(names, header, header_rows, title + head[:start], widths, plan.header_score(labels), first_rows)
+    title += head[:start]
+    return Layout(names, header, header_rows, title, widths, usual, plan.header_score(labels), first_rows)
+
+
+def is_figure(cell: str) -> bool:
+    return _FIGURE.match(cell.strip()) is not None
 
 
 def is_comment(row: Row, grid: Grid) -> bool:
     return bool(grid.comment and row.cells and row.cells[0].lstrip().startswith(grid.comment))
+
+
+def _sound_widths(labels: list[str], usual: int, rows: list[Row]) -> set[int]:
+    """A delimiter at the end of the header alone, or of the rows alone, is common and harmless."""
+    if usual <= len(labels):
+        named = max((index + 1 for index, label in enumerate(labels) if label), default=0)
+        return {len(labels), max(usual, named)}
+    wide = [row for row in rows if len(row.cells) == usual]
+    overflowing = [row for row in wide if any(cell.strip() for cell in row.cells[len(labels) :])]
+    return {len(labels)} if 2 * len(overflowing) >= len(wide) else {len(labels), usual}
 
 
 def _skip_to_start(rows: Iterator[Row], grid: Grid, where: object) -> tuple[list[Row], list[Row]]:
@@ -108,6 +124,7 @@ def _find_header(head: list[Row], grid: Grid, plan: Plan, where: object) -> tupl
             if most >= len(plan.labels) + len(plan.patterns) and head[best].filled > 1:
                 break
         if most:
+            _refuse_rows_above(head, best, count, grid, where)
             return best, count
     width = _usual_width(head, grid)
     table = [n for n, row in enumerate(head) if row.filled >= min(2, width) and not is_comment(row, grid)]
@@ -117,10 +134,25 @@ def _find_header(head: list[Row], grid: Grid, plan: Plan, where: object) -> tupl
     return start, int(_is_header(head[start], [head[n] for n in table if n > start][:20], where))
 
 
+def _refuse_rows_above(head: list[Row], start: int, count: int, grid: Grid, where: object) -> None:
+    """Rows just above the header that are shaped like those below it are data, which would be lost as a title."""
+    neighbours = [*head[max(0, start - 2) : start], *head[start + count : start + count + 1]]
+    if len(neighbours) < 3 or any(is_comment(row, grid) for row in neighbours):
+        return
+    shapes = {tuple(is_figure(cell) if cell.strip() else None for cell in row.cells) for row in neighbours}
+    # Two cells are more often a setting and its value.
+    if len(shapes) == 1 and True in shapes.pop() and neighbours[0].filled > 2:
+        position = head[start].position
+        raise Held(
+            f"{where} has rows that look like data above its header, which is row {position}. "
+            f"If they are not wanted, set header: {position}."
+        )
+
+
 def _is_header(first: Row, others: list[Row], where: object) -> bool:
     """With no names to look for: a header has words where the rows below it have figures."""
-    figures = {n for row in others or [first] for n, cell in enumerate(row.cells) if _FIGURE.match(cell.strip())}
-    verdicts = {not _FIGURE.match(cell.strip()) for n, cell in enumerate(first.cells) if n in figures and cell.strip()}
+    figures = {n for row in others or [first] for n, cell in enumerate(row.cells) if is_figure(cell)}
+    verdicts = {not is_figure(cell) for n, cell in enumerate(first.cells) if n in figures and cell.strip()}
     if len(verdicts) != 1:
         advice = f"Set header: {first.position} if it is, or header: false."
         raise Held(f"Nothing shows whether row {first.position} of {where} is a header. {advice}")

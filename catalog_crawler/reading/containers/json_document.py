@@ -6,7 +6,13 @@ from typing import Any
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.json_records import Record, RecordTables, find_rows
-from catalog_crawler.reading.containers.json_values import DECODER, EXACT, MAX_DEPTH, cell_text, refusing_bad_json
+from catalog_crawler.reading.containers.json_values import (
+    DECODER,
+    EXACT,
+    cell_text,
+    refuse_deep_nesting,
+    refusing_bad_json,
+)
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Json
@@ -14,6 +20,7 @@ from catalog_crawler.spec.errors import Held, quoted
 
 _JSONP = re.compile(r"\s*(?:/\*\*/\s*)?[\w$.]+\s*\((.*)\)\s*;?\s*", re.DOTALL)
 _ANTI_HIJACKING = re.compile(r"^\s*(?:\)\]\}',?|while\(1\);|for ?\(;;\);)")
+_MOST_LITERALS = 100
 
 
 class JsonReader:
@@ -26,7 +33,8 @@ class JsonReader:
         spec = self._spec
         in_page = bool(spec.script or spec.after)
         text = body.text(spec.encoding, markup=in_page)
-        with refusing_bad_json(body, "If it is one document per line, use jsonl; if it is in a page, set after."):
+        advice = "If it is one document per line, use jsonl; if it is in a page, set after."
+        with refusing_bad_json(body, "Only literals can be read, not computed values." if in_page else advice):
             document = self._literal(text, body) if in_page else _whole(text)
             refuse_deep_nesting(document)
         rows = find_rows(spec.rows, document) if text.strip() else None
@@ -40,8 +48,6 @@ class JsonReader:
             yield table
 
     def _literal(self, text: str, body: Body) -> Any:
-        import chompjs
-
         script, after = self._spec.script, self._spec.after
         texts = [text]
         if script:
@@ -49,19 +55,8 @@ class JsonReader:
 
             found = select_css(parse_html(text, body), script)
             texts = [match if isinstance(match, str) else match.text or "" for match in found]
-        pattern = re.compile(rf"(?:{after})\s*(?=[\[{{])" if after else r"(?=[\[{])")
-        places = [
-            (t, match.end())
-            for t in texts
-            for match in (pattern.finditer(t) if after else [pattern.search(t)])
-            if match
-        ]
-        literals = []
-        for holder, start in places[:100]:
-            try:
-                literals.append(DECODER.raw_decode(holder, start)[0])
-            except ValueError:
-                literals.append(chompjs.parse_js_object(holder[start:], loader_kwargs=EXACT))
+        places = [(holder, start) for holder in texts for start in _starts(holder, after)]
+        literals = [_decode_literal(holder, start) for holder, start in places[:_MOST_LITERALS]]
         # A script often starts a variable empty and fills it later, or makes the same call for several charts.
         with_rows = [literal for literal in literals if literal and find_rows(self._spec.rows, literal)]
         if any(literal != with_rows[0] for literal in with_rows):
@@ -81,13 +76,22 @@ class JsonReader:
         )
 
 
-def refuse_deep_nesting(document: Any) -> None:
-    level = [document]
-    for _ in range(MAX_DEPTH + 1):
-        holders = (node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list))
-        if not (level := [item for items in holders for item in items if isinstance(item, dict | list)]):
-            return
-    raise RecursionError
+def _starts(text: str, after: str | None) -> list[int]:
+    """Where literals may start: after each match of `after`, else at the first bracket."""
+    if after:
+        return [match.end() for match in re.finditer(rf"(?:{after})\s*(?=[\[{{])", text)]
+    bracket = re.search(r"[\[{]", text)
+    return [bracket.start()] if bracket else []
+
+
+def _decode_literal(text: str, start: int) -> Any:
+    import chompjs
+
+    try:
+        literal = DECODER.raw_decode(text, start)[0]
+    except ValueError:
+        literal = chompjs.parse_js_object(text[start:], loader_kwargs=EXACT)
+    return literal
 
 
 def _whole(text: str) -> Any:

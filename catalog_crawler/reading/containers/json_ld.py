@@ -1,18 +1,21 @@
 """The JSON-LD objects of a page, by their type."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from catalog_crawler.reading.body import Body
-from catalog_crawler.reading.containers.json_document import refuse_deep_nesting
 from catalog_crawler.reading.containers.json_records import Keys, Record, RecordTables, find_rows
-from catalog_crawler.reading.containers.json_values import EXACT, refusing_bad_json
+from catalog_crawler.reading.containers.json_values import EXACT, refuse_deep_nesting, refusing_bad_json
 from catalog_crawler.reading.containers.markup import Element, base_url, parse_html, select
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import JsonLd
 from catalog_crawler.spec.errors import Held
+
+# Old templates hide a script's text from XML parsers and old browsers.
+_WRAPPING = re.compile(r"\A\s*(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)(?:\s*\*/)?|(?://\s*|/\*\s*)?(?:\]\]>|-->)[\s*/]*\Z")
 
 
 def json_ld_scripts(root: Element) -> list[str]:
@@ -31,7 +34,7 @@ class JsonLdReader:
         # A broken script about something else is no reason to hold the run.
         for script in (script for script in json_ld_scripts(root) if spec.type in script):
             with refusing_bad_json(f"The JSON-LD of {body}", "Read the page with the html container instead."):
-                document = json.loads(script, strict=False, **EXACT)
+                document = json.loads(_WRAPPING.sub("", script), strict=False, **EXACT)
                 refuse_deep_nesting(document)
             for found, keys in self._of_type(document, ()):
                 for value, below in find_rows(spec.rows, found) or ():
@@ -46,7 +49,7 @@ class JsonLdReader:
     def _of_type(self, node: Any, keys: Keys) -> Iterator[tuple[Any, Keys]]:
         if isinstance(node, dict):
             types = node.get("@type")
-            names = {str(name).rpartition("/")[2] for name in (types if isinstance(types, list) else [types])}
+            names = {re.split("[/:]", str(name))[-1] for name in (types if isinstance(types, list) else [types])}
             if self._spec.type in names:
                 yield node, keys
                 return

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.delimited import Lines
-from catalog_crawler.reading.containers.json_document import refuse_deep_nesting
 from catalog_crawler.reading.containers.json_records import Record, RecordTables, find_rows
-from catalog_crawler.reading.containers.json_values import DECODER, refusing_bad_json
+from catalog_crawler.reading.containers.json_values import DECODER, refuse_deep_nesting, refusing_bad_json
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import POSITION, PROBLEM, Table
 from catalog_crawler.spec.containers import JsonLines

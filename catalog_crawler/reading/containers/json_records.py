@@ -1,11 +1,13 @@
 """Records within a JSON document, and their columns."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from jsonpath import JSONPathError
 
-from catalog_crawler.reading.containers.json_values import cell_text, column_name, flattened
+from catalog_crawler.reading.containers.json_values import cell_text, column_name, column_texts, flattened
+from catalog_crawler.reading.containers.stored_numbers import declares_comma
 from catalog_crawler.reading.plan import Plan, comparable
 from catalog_crawler.reading.table import BATCH_ROWS, MAX_COLUMNS, POSITION, Table, located, unnamed
 from catalog_crawler.spec.errors import Held
@@ -48,14 +50,12 @@ def find_rows(path: str | None, document: Any) -> list[tuple[Any, Keys]] | None:
 
 class RecordTables:
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan, self._comma = plan, declares_comma(plan)
         self._dotted = bool(plan.patterns) or any("." in label for label in plan.labels)
         # The keys that paths start with count as read, so they are not new columns.
         paths = [e.path for e in plan.located.values() if isinstance(e, Path)]
-        self._reached = {
-            comparable(path.lstrip("['\"").replace("[", ".").split(".")[0].strip("'\"]")) for path in paths
-        }
-        self._reached |= {comparable(label.partition(".")[0]) for label in plan.labels if "." in label}
+        dotted = [label for label in plan.labels if "." in label]
+        self._reached = {comparable(_first_key(path)) for path in (*paths, *dotted)}
 
     def of(self, records: list[Record]) -> Iterator[Table]:
         for start in range(0, len(records) or 1, BATCH_ROWS):
@@ -72,7 +72,7 @@ class RecordTables:
         columns: dict[str, Any] = {}
         spellings: dict[str, str] = {}
         for key in keys:
-            cells = [cell_text(found.get(key)) for found in members]
+            cells = column_texts([found.get(key) for found in members], comma=self._comma)
             name = spellings.setdefault(comparable(key), column_name(key))
             if name in columns and not any(a and b for a, b in zip(columns[name], cells, strict=True)):
                 columns[name] = [a or b for a, b in zip(columns[name], cells, strict=True)]
@@ -90,15 +90,21 @@ class RecordTables:
         path = f"[{extract.index}]" if isinstance(extract, ColumnIndex) else extract.path
         climbs, compiled = compile_json_path(path)
         takes_all = not compiled.singular_query()
-        cells, last_start, text = [], object(), None
+        cells, last_start, cell = [], object(), None
         for record in records:
             start = record.document if path.startswith("$") else _enclosing(record, climbs)
             if start is not last_start:
                 values = [value for value, _ in find(path, start)]
                 many = takes_all and (name in self._plan.lists or len(values) > 1)
-                last_start, text = start, cell_text(values if many else values[0]) if values else None
-            cells.append(text)
-        return cells
+                last_start, cell = start, None
+                if values:
+                    cell = cell_text(values) if many else values[0]
+            cells.append(cell)
+        return column_texts(cells, comma=self._comma)
+
+
+def _first_key(path: str) -> str:
+    return re.split(r"""[.\['"]""", path.lstrip("['\""))[0]
 
 
 def _members(value: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
+from catalog_crawler.reading.containers.stored_numbers import unmistakable
 from catalog_crawler.reading.table import safe_name
 from catalog_crawler.spec.errors import Held, quoted
 
@@ -26,6 +27,23 @@ def refusing_bad_json(where: object, advice: str) -> Iterator[None]:
         raise Held(f"{where} is not valid JSON: {str(error)[:200]}{near}. {advice}") from None
 
 
+def refuse_deep_nesting(document: Any) -> None:
+    level = [document]
+    for _ in range(MAX_DEPTH + 1):
+        holders = (node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list))
+        if not (level := [item for items in holders for item in items if isinstance(item, dict | list)]):
+            return
+    raise RecursionError
+
+
+def column_texts(values: list[Any], *, comma: bool) -> list[str | None]:
+    """`comma` is whether the entry declares that decimal mark, which stored numbers then follow."""
+    kinds = set(map(type, values))
+    if Decimal in kinds and (comma or (str in kinds and any(type(v) is str and "," in v for v in values))):
+        values = [unmistakable(cell_text(v) or "", comma=comma) if type(v) is Decimal else v for v in values]
+    return [cell_text(value) for value in values]
+
+
 def cell_text(value: Any) -> str | None:
     """Lists and objects stay JSON, for nested fields and the explode step."""
     if isinstance(value, str):
@@ -36,7 +54,19 @@ def cell_text(value: Any) -> str | None:
         return None
     if isinstance(value, Decimal):
         return f"{value:f}" if abs(value.adjusted()) < 400 else str(value)
-    return json.dumps(value, default=cell_text)
+    return _as_json(value)
+
+
+def _as_json(value: Any) -> str:
+    """As `json.dumps`, which cannot write an exact number without quotes."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_json, value))}]"
+    if isinstance(value, dict):
+        members = (f"{_as_json(key)}: {_as_json(item)}" for key, item in value.items())
+        return f"{{{', '.join(members)}}}"
+    if type(value) is int or isinstance(value, Decimal):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
 
 
 def flattened(record: dict[str, Any], prefix: str = "", level: int = 0) -> dict[str, Any]:

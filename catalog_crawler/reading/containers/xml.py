@@ -9,15 +9,17 @@ from lxml import etree
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.markup import Element, as_matches
-from catalog_crawler.reading.plan import Plan
+from catalog_crawler.reading.plan import Plan, comparable
 from catalog_crawler.reading.table import BATCH_ROWS, MAX_COLUMNS, POSITION, Table, located, safe_name
 from catalog_crawler.spec.containers import Feed, Xml
 from catalog_crawler.spec.errors import Held, quoted
-from catalog_crawler.spec.extract import XPathSelector
+from catalog_crawler.spec.extract import Column, XPathSelector
 from catalog_crawler.spec.selectors import XPATH_NAMESPACES
+from catalog_crawler.spec.steps import Explode
 
 MAX_DEPTH = 256
 _FEED_ROWS = "/rss/channel/item | /*/item | /feed/entry"
+_DOCTYPE = re.compile(r"(?>\s+|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
 _TOO_DEEP = etree.XPath("/*" * (MAX_DEPTH + 1))
 
 
@@ -26,6 +28,12 @@ class XmlReader:
         self._plan, self._spec = plan, spec
         self._rows = _FEED_ROWS if isinstance(spec, Feed) else spec.rows or "."
         self._selectors = {name: e for name, e in plan.located.items() if isinstance(e, XPathSelector)}
+        # An element that may repeat is a list even where it occurs once.
+        exploded = [step for step in plan.source.entry.steps if isinstance(step, Explode) and not step.separator]
+        self._lists = plan.lists | {name for step in exploded for name in step.columns}
+        columns = [plan.extracts.get(name) for name in self._lists]
+        labels = [*self._lists, *(extract.column for extract in columns if isinstance(extract, Column))]
+        self._list_labels = {comparable(label) for label in labels if label}
         self._mentioned = {word for e in self._selectors.values() for word in re.findall(r"[\w.:-]+", e.selector)}
         self._mentioned |= {extract.attr for extract in self._selectors.values() if extract.attr}
 
@@ -59,11 +67,8 @@ class XmlReader:
             raise Held(f"The rows have more than {MAX_COLUMNS:,} different children, which is the limit. Check rows.")
         columns: dict[str, Any] = {safe_name(name): [found.get(name) for found in members] for name in names}
         for name, selector in selectors.items():
-            attr = self._selectors[name].attr
-            found = ([_value(match, attr) for match in selector(row)] for row in rows)
-            columns[located(name)] = [
-                _cell(values if name in self._plan.lists else values[:1], name in self._plan.lists) for values in found
-            ]
+            attr, as_list = self._selectors[name].attr, name in self._lists
+            columns[located(name)] = [_cell([_value(match, attr) for match in selector(row)], as_list) for row in rows]
         header = [safe_name(name) for name in names if name not in self._mentioned]
         return Table(columns | {POSITION: range(offset + 1, offset + len(rows) + 1)}, header)
 
@@ -75,7 +80,8 @@ class XmlReader:
             is_link = isinstance(self._spec, Feed) and name == "link" and child.get("href")
             if not is_link or child.get("rel", "alternate") == "alternate":
                 values.setdefault(name, []).append(_value(child, "href" if is_link else None))
-        return {name: _cell(texts, len(texts) > 1 or name in self._plan.lists) for name, texts in values.items()}
+        lists = self._list_labels
+        return {name: _cell(texts, len(texts) > 1 or comparable(name) in lists) for name, texts in values.items()}
 
 
 class _Selector:
@@ -91,15 +97,18 @@ class _Selector:
 
 
 def _parse(text: str, body: Body) -> Element:
-    if re.search(r"<!ENTITY\s", text[: text.find("]>") + 1 or 65536]):
+    if _DOCTYPE.match(text) and "<!ENTITY" in text:
         raise Held(f"{body} declares XML entities, which are refused: they can read files or fill the memory.")
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, huge_tree=True)
+    too_deep = Held(f"{body} is nested more than {MAX_DEPTH} levels deep, which is the limit.")
     try:
         root = etree.fromstring(text.strip().encode(), parser)
     except etree.XMLSyntaxError as error:
+        if "Excessive depth" in error.msg:
+            raise too_deep from None
         raise Held(f"{body} is not well-formed XML: {quoted(error.msg, most=160)}. Ask the publisher.") from None
     if _TOO_DEEP(root):
-        raise Held(f"{body} is nested more than {MAX_DEPTH} levels deep, which is the limit.")
+        raise too_deep
     if next(root.iter(etree.Entity), None) is not None:
         raise Held(f"{body} uses XML entities from outside, which are refused: they can read files.")
     return root
@@ -119,7 +128,12 @@ def _drop_namespaces(elements: list[Element]) -> None:
 
 
 def _text(element: Element) -> str:
-    return (element.text or "") if len(element) == 0 else str(element.xpath("string()"))
+    if len(element) == 0:
+        return element.text or ""
+    if element.xpath("text()[normalize-space()]"):
+        return str(element.xpath("string()"))
+    # Children with no text between them are values of their own: 1 and 5 are not 15.
+    return " ".join(filter(None, (_text(child).strip() for child in element.iterchildren("*"))))
 
 
 def _value(match: Element | str, attr: str | None) -> str:

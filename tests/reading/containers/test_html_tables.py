@@ -1,0 +1,33 @@
+from tests.reading.support import rows
+from tests.support import css, field
+
+
+def table(*lines):
+    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def test_the_table_that_names_the_fields_is_read(space):
+    page = table("<td>Menu<td>Help") + table("<th>Ships<th>Port", "<td>1,200<td><b>Fa</b>ro")
+    assert rows(space, page, container="html") == [("Faro", 1200)]
+
+
+def test_a_cell_over_several_rows_gives_its_value_to_each(space):
+    page = table("<th>port<th>ships", "<td rowspan=2>Faro<td>1", "<td>2", "<td>Sines<td>3")
+    assert rows(space, page, container="html") == [("Faro", 1), ("Faro", 2), ("Sines", 3)]
+
+
+def test_spans_in_a_header_of_two_rows_and_in_the_data(space):
+    page = table(
+        "<th rowspan=2>port<th colspan=2>ships", "<th>in<th>out", "<td>Faro<td>1<td>2", "<td>Sines<td colspan=2>3"
+    )
+    fields = [field("port"), field("ships in", "int"), field("ships out", "int")]
+    assert rows(space, page, fields, {"kind": "html", "header_rows": 2}) == [("Faro", 1, 2), ("Sines", 3, None)]
+
+
+def test_cards(space):
+    page = "".join(f'<div class="c"><a href="/{name}">{name}</a><i>£{n}.50</i></div>' for n, name in enumerate("ab"))
+    fields = [css("link", "a", "url", "href"), css("price", "i", "decimal(4,2)")]
+    assert rows(space, page, fields, {"kind": "html", "rows": ".c"}) == [
+        ("http://127.0.0.1/a", "0.50"),
+        ("http://127.0.0.1/b", "1.50"),
+    ]
