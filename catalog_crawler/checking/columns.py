@@ -20,6 +20,7 @@ _SCALARS: dict[str, pl.DataType] = {
     "date": pl.Date(),
     "timestamp": TIMESTAMP,
 }
+_NARROW = str.maketrans("０１２３４５６７８９．，－＋／：％", "0123456789.,-+/:%")
 
 
 class Undecided(Exception):
@@ -52,6 +53,13 @@ def map_distinct(text: pl.Series, convert: Callable[[Any], Any], dtype: pl.DataT
         return nulls(dtype, len(text))
     converted = pl.Series([convert(value) for value in distinct.to_list()], dtype=dtype)
     return text.replace_strict(distinct, converted, default=None, return_dtype=dtype)
+
+
+def with_ascii_digits(text: pl.Series) -> pl.Series:
+    """East Asian files write figures and their signs at full width."""
+    if not text.str.contains("[０-９]").any():
+        return text
+    return map_distinct(text, lambda value: value.translate(_NARROW), pl.String())
 
 
 def nulls(dtype: pl.DataType, length: int) -> pl.Series:

@@ -7,13 +7,15 @@ from functools import cache
 
 import polars as pl
 
-from catalog_crawler.checking.columns import Undecided, map_distinct
+from catalog_crawler.checking.columns import DURATION, Undecided, map_distinct
 from catalog_crawler.spec.base import parse_offset, parse_zone
 from catalog_crawler.spec.errors import Held, quoted
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name: n for n, month in enumerate(_MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*")
+# As in "10-15 May" or "May 10-15", where 15 is no year.
+_STRETCH_OF_DAYS = re.compile(r"(?:^|\s)[0-9]+ ?[-–] ?[0-9]+(?:\s|$)")
 _CLOCK = re.compile(
     r"([0-9]{1,2})(?:[:h]?([0-5][0-9])(?::?([0-5][0-9])(?:[.,]([0-9]{1,9}))?)?)?\s*(?:([ap])\.?m\.?)?", re.IGNORECASE
 )
@@ -31,6 +33,19 @@ def parse_clock(text: str) -> timedelta | None:
     clock = timedelta(hours=hour, minutes=int(match[2] or 0), seconds=int(match[3] or 0))
     clock += timedelta(microseconds=int(fraction[:6]))
     return clock if clock <= timedelta(days=1) else None
+
+
+@dataclass
+class ClockReader:
+    """Reads the times of day of one column. Among times such as 130 and 2330, 30 is 00:30 that lost its zeros."""
+
+    digits: int = 0
+
+    def read(self, text: pl.Series) -> pl.Series:
+        for value in text.drop_nulls().unique().to_list():
+            if value.isdigit() and 3 <= len(value) <= 6:
+                self.digits = max(self.digits, len(value) + len(value) % 2)
+        return map_distinct(text, lambda v: parse_clock(v.zfill(self.digits) if v.isdigit() else v), DURATION)
 
 
 def parse_zone_suffix(text: str, declared: dict[str, str], zone: str | None) -> timedelta | None:
@@ -106,21 +121,29 @@ def _readings(text: str) -> tuple[date | None, date | None]:
         first, second, year = int(match[1]), int(match[3]), int(match[4])
         # Nobody writes month.day.year.
         return _day(year, second, first), _day(year, *((second, first) if match[2] == "." else (first, second)))
-    day = None
-    if match := re.fullmatch(r"([0-9]{4})(?:[-/.年]([0-9]{1,2})[-/.月]([0-9]{1,2})日?|([0-9]{2})([0-9]{2}))", text):
-        day = _day(int(match[1]), int(match[2] or match[4]), int(match[3] or match[5]))
-    elif (
-        len(parts := re.findall(r"[0-9]+|[^\W\d_]+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b", "", text))) == 3
-    ):
-        months = [_MONTH_NUMBERS[part] for part in parts if part in _MONTH_NUMBERS]
-        numbers = [part for part in parts if part.isascii() and part.isdigit() and len(part) <= 4]
-        if len(months) == 1 and len(numbers) == 2:
-            day_text, year_text = numbers[::-1] if len(numbers[0]) == 4 else numbers
-            year = int(year_text)
-            # Two digits follow POSIX: 69 to 99 are of the last century.
-            year += 0 if len(year_text) != 2 else 1900 if year >= 69 else 2000
-            day = _day(year, months[0], int(day_text))
+    day = _year_first(text) or _with_month_name(text)
     return day, day
+
+
+def _year_first(text: str) -> date | None:
+    match = re.fullmatch(r"([0-9]{4})[-/.年]([0-9]{1,2})[-/.月]([0-9]{1,2})日?", text)
+    match = match or re.fullmatch(r"([0-9]{4})([0-9]{2})([0-9]{2})", text)
+    return _day(*map(int, match.groups())) if match else None
+
+
+def _with_month_name(text: str) -> date | None:
+    parts = re.findall(r"[0-9]+|[^\W\d_]+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|de)\b", "", text))
+    months = [_MONTH_NUMBERS[part] for part in parts if part in _MONTH_NUMBERS]
+    numbers = [part for part in parts if re.fullmatch("[0-9]{1,4}", part)]
+    if (len(parts), len(months), len(numbers)) != (3, 1, 2):
+        return None
+    day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
+    if len(year) != 2:
+        return _day(int(year), months[0], int(day))
+    if _STRETCH_OF_DAYS.search(text):
+        return None
+    # Two digits follow POSIX: 69 to 99 are of the last century.
+    return _day(int(year) + (1900 if int(year) >= 69 else 2000), months[0], int(day))
 
 
 def _day(year: int, month: int, day: int) -> date | None:

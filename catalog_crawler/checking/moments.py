@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from catalog_crawler.checking.columns import DURATION, NAIVE, Parsed, map_distinct, null_where, nulls
+from catalog_crawler.checking.columns import DURATION, NAIVE, Parsed, map_distinct, null_where, nulls, with_ascii_digits
 from catalog_crawler.checking.dates import DayReader, parse_clock, parse_zone_suffix, with_english_months
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.field import ContractField
@@ -25,7 +25,8 @@ _PARTS = (
     r"\s*(?P<zone>\S+)?)?$"
 )
 _COMPACT = r"^([0-9]{8})T?([0-9]{2})([0-9]{2})([0-9]{2})(Z|[-+][0-9]{4})?$"
-_MICROSECONDS = {"epoch_seconds": 1_000_000, "epoch_millis": 1000}
+_PERIOD = r"\s[0-9]{1,2}:[0-9]{2}\s*-[0-9]{1,2}:[0-9]{2}$"
+EPOCH_MICROSECONDS = {"epoch_seconds": 1_000_000, "%s": 1_000_000, "epoch_millis": 1000}
 
 
 @dataclass
@@ -45,9 +46,11 @@ class MomentReader:
         text = with_english_months(text, field.locale) if field.locale else text
         if field.format is None:
             moments = self._read_freely(text, can_wait)
-        elif field.format in _MICROSECONDS:
-            moments = Moments(_from_epoch(text, _MICROSECONDS[field.format]))
+        elif field.format in EPOCH_MICROSECONDS:
+            moments = Moments(_from_epoch(text, EPOCH_MICROSECONDS[field.format]))
             moments.offsets = pl.repeat(timedelta(), len(text), dtype=DURATION, eager=True)
+            if field.format == "epoch_millis" and text.str.contains(r"^[0-9]{10}(?:\.|$)").all():
+                moments.reject(text.is_not_null(), "looks like seconds; set format: epoch_seconds")
         else:
             moments = self._read_with_format(text, field.format)
         years = moments.values.dt.year()
@@ -61,10 +64,15 @@ class MomentReader:
         for pattern, spelling in _PLAIN_FORMATS.items():
             if re.match(pattern, str(sample)) and text.str.contains(pattern).all():
                 return Moments(text.str.to_datetime(spelling, time_unit="us", strict=False))
-        parts = text.str.replace(_COMPACT, "$1 $2:$3:$4$5").str.extract_groups(_PARTS).struct.unnest()
+        spelled_out = with_ascii_digits(text).str.replace(_COMPACT, "$1 $2:$3:$4$5")
+        parts = spelled_out.str.extract_groups(_PARTS).struct.unnest()
         days = self._days.read(parts["day"], can_wait=can_wait).cast(NAIVE)
         clocks = map_distinct(parts["clock"].fill_null("0"), parse_clock, DURATION)
-        return self._with_offsets(days + clocks, parts["zone"])
+        moments = self._with_offsets(days + clocks, parts["zone"])
+        if moments.offsets is not None and _are_periods(text, clocks, moments.offsets):
+            advice = 'keep the start with regex, or for an offset set a format that ends in "%z"'
+            moments.reject(text.str.contains(_PERIOD), f"looks like a period, not a time with an offset; {advice}")
+        return moments
 
     def _read_with_format(self, text: pl.Series, spelling: str) -> Moments:
         if spelling == "excel_serial":
@@ -86,8 +94,8 @@ class MomentReader:
         suffixes = [pl.escape_regex(name) for name in self._field.zones]
         if re.search(r"%[:#]*[zZ]$", spelling):
             suffixes.append(r"(?:UTC|GMT)?[-+][0-9]{1,2}(?::?[0-9]{2})?|[A-Z]{1,5}")
-        elif spelling.endswith("Z"):
-            # A literal Z still says UTC.
+        elif spelling.endswith(("Z", "UTC", "GMT", "+00:00", "+0000")):
+            # Written out in the format, it still says UTC.
             return text, pl.repeat("Z", len(text), eager=True)
         if not suffixes:
             return text, nulls(pl.String(), len(text))
@@ -121,6 +129,16 @@ class MomentReader:
             moments.reject(unknown, "ends in an unknown time zone; give its offset under zones")
             moments.values = null_where(values, unknown)
         return moments
+
+
+def _are_periods(text: pl.Series, clocks: pl.Series, offsets: pl.Series) -> bool:
+    """Whether each `10:00-11:00` ends soon after it starts. A true offset stays put while the clock moves."""
+    like_period = text.str.contains(_PERIOD) & offsets.is_not_null()
+    if not like_period.any():
+        return False
+    minutes = (offsets.abs() - clocks).filter(like_period).dt.total_minutes() % (24 * 60)
+    ends_move = offsets.filter(like_period).n_unique() > 2
+    return ends_move or bool(minutes.is_between(1, 60).all())
 
 
 def _from_epoch(text: pl.Series, microseconds: int) -> pl.Series:

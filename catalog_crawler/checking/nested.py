@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import replace
+from datetime import date
+from decimal import Decimal
 from typing import Any
 
 import polars as pl
-from pydantic_core import to_jsonable_python
 
 from catalog_crawler.checking.cleaning import clean, trimmed
 from catalog_crawler.checking.columns import Parsed, scalar_dtype
@@ -18,6 +19,8 @@ from catalog_crawler.spec.types import FieldType
 
 # The row, and the list or dict and the key under which a leaf stands.
 Leaf = tuple[int, Any, Any]
+# What nests deeper than this has failed the shape check further up.
+_DEEPEST_TYPE = 50
 
 
 def dtype_of(field: ContractField, kind: FieldType | None = None) -> pl.DataType:
@@ -48,7 +51,7 @@ class NestedReader:
             self._type_leaves(path, places, around, problems)
         for row, value in enumerate(values):
             if value is not None and not problems[row]:
-                error = next(self._validator.iter_errors(to_jsonable_python(value)), None)
+                error = next(self._validator.iter_errors(_as_json(value)), None)
                 problems[row] = error and f"does not fit {self.field.type} at {error.json_path}: {error.message[:120]}"
         sound = [None if problem else value for value, problem in zip(values, problems, strict=True)]
         parsed, why = Parsed(pl.Series(sound, dtype=dtype_of(self.field))), pl.Series(problems, dtype=pl.String)
@@ -75,7 +78,7 @@ class NestedReader:
     def _type_leaves(self, path: str, places: list[Leaf], around: Surroundings, problems: list[str | None]) -> None:
         reader, rows = self._readers[path], [row for row, _, _ in places]
         written = [holder[key] for _, holder, key in places]
-        text = trimmed(pl.Series([json.dumps(v) if isinstance(v, bool) else v for v in written], dtype=pl.String))
+        text = trimmed(pl.Series([_leaf_text(value) for value in written], dtype=pl.String))
         cleaned = clean(text, reader.field)
         parsed = reader.read(cleaned.values, replace(around, base_urls=around.base_urls.gather(rows)))
         for (_, holder, key), value in zip(places, parsed.values.to_list(), strict=True):
@@ -85,6 +88,24 @@ class NestedReader:
                 reason = why if isinstance(why, str) else why[index]
                 fault = f"holds {quoted(written[index])}{path and f' in {path[1:]}'}, which {reason}"
                 problems[rows[index]] = problems[rows[index]] or fault
+
+
+def _leaf_text(value: str | bool) -> str:
+    # JSON can spell half of a character, which no column can hold.
+    return json.dumps(value) if isinstance(value, bool) else value.encode(errors="backslashreplace").decode()
+
+
+def _as_json(value: Any, depth: int = 0) -> Any:
+    """A typed value as the exported schema describes it."""
+    if isinstance(value, list | dict) and depth >= _DEEPEST_TYPE:
+        return type(value)()
+    if isinstance(value, list):
+        return [_as_json(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {key: _as_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, date):
+        return value.isoformat().replace("+00:00", "Z")
+    return f"{value:f}" if isinstance(value, Decimal) else value
 
 
 def _decode(cell: str | None) -> Any:

@@ -8,19 +8,26 @@ from decimal import Decimal
 
 import polars as pl
 
-from catalog_crawler.checking.columns import Parsed, Undecided, map_distinct, null_where, scalar_dtype
+from catalog_crawler.checking import currencies
+from catalog_crawler.checking.columns import (
+    Parsed,
+    Undecided,
+    map_distinct,
+    null_where,
+    scalar_dtype,
+    with_ascii_digits,
+)
 from catalog_crawler.spec.errors import Held, quoted
 from catalog_crawler.spec.types import FieldType
 
 _EXACT = decimal.Context(prec=1000)
 _ROUNDINGS = {"half_even": decimal.ROUND_HALF_EVEN, "half_up": decimal.ROUND_HALF_UP, "down": decimal.ROUND_DOWN}
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc})"
 _GAPS = "[ \u00a0\u202f\u2009'’]"
 _PERCENT = ("%", "percent", "pct")
-# Signs that stand for one currency only; any other sign passes with any currency as the unit.
-_SIGNS = {"£": "GBP", "€": "EUR", "₹": "INR", "₩": "KRW", "₽": "RUB"}
 # Such as 1,201 or 1.201: a thousand and something, or one and a bit.
 _TWO_READINGS = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+# A column in which at least this share of the values shows the other mark is no evidence for either.
+_MIXED = 0.2
 
 
 def _spelled_with(mark: str) -> str:
@@ -76,11 +83,10 @@ class NumberReader:
         return bool(text.str.contains(rf"^-?[0-9]+{fraction}$").all())
 
     def _normalise(self, text: pl.Series, delimiter: str | None, can_wait: bool) -> Parsed:
-        bare = self._without_units(text)
+        bare = self._without_units(with_ascii_digits(text))
         readable = {mark: bare.str.contains(pattern) for mark, pattern in _SPELLINGS.items()}
-        votes = self._votes + Counter(
-            {mark: int((readable[mark] & ~readable[other]).sum()) for mark, other in (".,", ",.")}
-        )
+        only_point, only_comma = readable["."] & ~readable[","], readable[","] & ~readable["."]
+        votes = self._votes + Counter({".": int(only_point.sum()), ",": int(only_comma.sum())})
         doubtful = bare.str.contains(_TWO_READINGS)
         mark = self.declared_mark or next((mark for mark, _ in votes.most_common(1)), None)
         if mark is None and doubtful.any():
@@ -88,18 +94,20 @@ class NumberReader:
         if mark and self._assumed and mark != self._assumed:
             raise self._undecidable("its first values")
         self._votes, mark = votes, mark or "."
-        plain = bare.str.replace_all(rf"[{',' if mark == '.' else '.'}]|{_GAPS}", "")
+        separator = "," if mark == "." else "."
+        plain = bare.str.replace_all(rf"[{separator}]|{_GAPS}", "")
         parsed = Parsed(null_where(plain.str.replace(",", ".") if mark == "," else plain, ~readable[mark]))
-        for sign, code in _SIGNS.items():
-            if self.unit and re.fullmatch("[A-Z]{3}", self.unit) and self.unit != code:
-                parsed.reject(text.str.contains(sign, literal=True), f"is in {code}, but the unit is {self.unit}")
+        if not self.declared_mark and votes[separator] >= _MIXED * votes.total() > 0:
+            parsed.reject(doubtful, "has two readings, and the column has both decimal marks; set decimal_mark")
+        other_unit = f"is in another currency than the unit, {self.unit}" if self.unit else "is in cents; set unit"
+        parsed.reject(currencies.in_other_currency(text, self.unit), other_unit)
         parsed.reject(~readable[mark] & text.str.ends_with("%"), 'is a percentage; set unit: "%"')
         parsed.reject(~readable[mark] & (readable["."] | readable[","]), f"does not fit decimal_mark {quoted(mark)}")
         parsed.reject_unread(text, "is not a number; if it means no value, list it under null_values")
         return parsed
 
     def _without_units(self, text: pl.Series) -> pl.Series:
-        units = [_CURRENCY]
+        units = [currencies.SIGN]
         if self.unit:
             units.append("%" if self.unit.lower() in _PERCENT else pl.escape_regex(self.unit))
         unit = "|".join(units)
@@ -113,20 +121,28 @@ class NumberReader:
         """The mark where no value shows it: the type decides, else the convention of the file."""
         signs = set(doubtful.str.extract(r"([.,])").unique())
         only_thousands = self._scale == 0 and not doubtful.str.ends_with("000").all()
+        all_alike = len(doubtful) == text.count()
         if delimiter == ";":
             if only_thousands and len(signs) == 1:
                 return "," if signs == {"."} else "."
         elif signs == {","}:
             # 1,659 throughout a column that can hold 1.659, as fuel prices are written, is no evidence of thousands.
             both_fit = self._scale is None or self._scale >= 3
-            all_alike = len(doubtful) == text.count() and not text.str.contains("[$£]").any()
-            if delimiter == "," or not (both_fit and all_alike):
+            if delimiter == "," or not (both_fit and all_alike) or text.str.contains("[$£]").any():
                 return "."
-        elif signs == {"."} and not (only_thousands and doubtful.str.ends_with("000").any()):
+        elif signs == {"."} and not self._may_be_thousands(doubtful, all_alike, delimiter):
             return "."
         if can_wait:
             raise Undecided
         raise self._undecidable(quoted(doubtful[0]))
+
+    def _may_be_thousands(self, doubtful: pl.Series, all_alike: bool, delimiter: str | None) -> bool:
+        """Whether 2.500 would pass for 2.5 in a type with fewer decimals, though its neighbours are not padded so."""
+        if self._scale is None or self._scale >= 3 or (self._scale and delimiter == ","):
+            return False
+        fits = doubtful.str.ends_with("0" * (3 - self._scale))
+        # Whole numbers beside it, such as 850, would have been written 850.000.
+        return bool(fits.any()) and not (all_alike and (self._scale > 0 or fits.all()))
 
     def _undecidable(self, example: str) -> Held:
         return Held(

@@ -1,6 +1,8 @@
 """One column of text to its field's type, under the field's rules."""
 
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
+from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import polars as pl
@@ -58,14 +60,25 @@ class ScalarReader:
         field, values = self.field, parsed.values
         low, high = field.range or (None, None)
         if low is not None:
-            parsed.reject(values < field.constant(low), f"is below the range, which starts at {low}")
+            parsed.reject(values < self._bound(low, ROUND_CEILING), f"is below the range, which starts at {low}")
         if high is not None:
-            parsed.reject(values > field.constant(high), f"is above the range, which ends at {high}")
+            parsed.reject(values > self._bound(high, ROUND_FLOOR), f"is above the range, which ends at {high}")
         if field.enum is not None:
             allowed = pl.Series(field.enum, dtype=pl.String).cast(values.dtype, strict=False).drop_nulls()
             parsed.reject(~values.is_in(allowed.implode()), f"is not one of {listed(field.enum)}")
         if field.pattern:
             parsed.reject(~values.str.contains(f"^(?:{field.pattern})$"), f"does not match pattern {field.pattern}")
+
+    def _bound(self, text: str, rounding: str) -> Any:
+        """A bound that the field's type can hold, since Polars would round or overflow in the comparison."""
+        bound = self.field.constant(text)
+        if not isinstance(bound, Decimal):
+            return bound
+        with localcontext(prec=100):
+            step = Decimal(1).scaleb(-self._kind.scale)
+            largest = (10**self._kind.precision - 1) * step if self._kind.precision else Decimal(2**63 - 1)
+            bound = max(-largest, min(largest, bound)).quantize(step, rounding)
+        return bound if self._kind.precision else int(bound)
 
 
 def _resolve(base: str | None, link: str) -> str | None:

@@ -6,8 +6,8 @@ from datetime import timedelta
 import polars as pl
 
 from catalog_crawler.checking.columns import DURATION, TIMESTAMP, Parsed, Undecided, map_distinct, null_where, nulls
-from catalog_crawler.checking.dates import parse_clock
-from catalog_crawler.checking.moments import MomentReader, Moments
+from catalog_crawler.checking.dates import ClockReader
+from catalog_crawler.checking.moments import EPOCH_MICROSECONDS, MomentReader, Moments
 from catalog_crawler.checking.repeated_hour import settle_by_order
 from catalog_crawler.spec.base import parse_duration, parse_offset
 from catalog_crawler.spec.errors import Held, quoted
@@ -28,11 +28,11 @@ class TimeParts:
 class TimeReader:
     def __init__(self, spec: ContractField, zone: str | None) -> None:
         self._field, self._zone = spec, zone
-        self._moments = MomentReader(spec, zone)
+        self._moments, self._clocks = MomentReader(spec, zone), ClockReader()
 
     def read_dates(self, text: pl.Series, *, can_wait: bool) -> Parsed:
         moments = self._moments.read(text, can_wait=can_wait)
-        if self._zone and (self._field.format or "").startswith("epoch"):
+        if self._zone and self._field.format in EPOCH_MICROSECONDS:
             moments.values = self._to_local(moments.values)
         if self._field.format is None:
             advice = "has a time of day; use a timestamp, or set format to drop it"
@@ -51,10 +51,12 @@ class TimeReader:
             self._add_intervals(parsed, spec.interval, parts)
         if spec.shift:
             parsed.values = parsed.values + parse_duration(spec.shift)
+        if spec.interval or spec.shift:
+            parsed.reject(~parsed.values.dt.year().is_between(1000, 9999), "is moved beyond the calendar")
         return parsed
 
     def _add_clock(self, moments: Moments, text: pl.Series) -> None:
-        clocks, days = map_distinct(text, parse_clock, DURATION), moments.values
+        clocks, days = self._clocks.read(text), moments.values
         if self._field.hour_ending:
             if text.str.contains(r"^25(?::00)*$").any():
                 raise Held(f"{self._field.name}: the file has an hour 25, which no clock shows. {_NUMBERED_HOURS}")

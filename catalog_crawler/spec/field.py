@@ -34,6 +34,8 @@ def _check_format(text: str) -> None:
     if text not in COUNTED_FORMATS and not re.search(r"%[-_0]?[YyGFDs+]", text):
         names = ", ".join(COUNTED_FORMATS)
         raise ValueError(f'a format is a strftime pattern with a year, such as "%d/%m/%Y %H:%M", or one of {names}.')
+    if re.search(r"(?<!\.)%f", text):
+        raise ValueError("%f must follow a point. For three digits after another sign, write %3f.")
 
 
 class Interval(Model):
