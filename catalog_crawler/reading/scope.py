@@ -24,7 +24,7 @@ class MissingColumn(Held):
         file = f" of {frame[FILE][0]}" if len(frame) and FILE in frame.columns and frame[FILE][0] else ""
         super().__init__(
             f"{name}: there is no column {quoted(wanted)}. The table{file} has {headers}. If the column was renamed, "
-            "name it with extract; if the header was misread, set header or delimiter in the container."
+            "name it with extract; if the table was misread, set header, delimiter or rows in the container."
         )
         self.name = name
 
@@ -36,7 +36,7 @@ class Scope:
         # Columns that something reads; any other that the publisher names is a new column.
         self.used: set[str] = set()
         self.rejected_any = False
-        self._numbers: dict[tuple[str, str | None], NumberReader] = {}
+        self._numbers: dict[tuple[str, str | None, str], NumberReader] = {}
 
     def column(self, frame: pl.DataFrame, name: str) -> str:
         if (found := self.plan.find(name, frame.columns)) is None:
@@ -48,12 +48,13 @@ class Scope:
         return list(dict.fromkeys(self.column(frame, name) for name in names))
 
     def numbers(
-        self, frame: pl.DataFrame, name: str, mark: str | None = None, null_values: Sequence[str] = ()
+        self, frame: pl.DataFrame, name: str, mark: str | None = None, null_values: Sequence[str] = (), sql: str = ""
     ) -> tuple[pl.DataFrame, pl.Series]:
         """A column as exact decimals, and the frame with a problem on each row where it is no number."""
         column, mark = self.column(frame, name), mark or self.plan.container.decimal_mark
         text = frame[column].replace(list(set(null_values)), None) if null_values else frame[column]
-        reader = self._numbers.setdefault((column, mark), NumberReader(name, declared_mark=mark))
+        # One reader per expression: a step between two may have respelled the column.
+        reader = self._numbers.setdefault((column, mark, sql), NumberReader(name, declared_mark=mark))
         parsed = reader.read(text, delimiter=self.delimiter)
         for where, why in parsed.faults:
             frame = with_problem(frame, where, f'{name}: "' + text.str.slice(0, 80) + '" ' + why)
@@ -69,7 +70,7 @@ class Scope:
             nonlocal frame
             values = frame[self.column(frame, name)]
             if as_number:
-                frame, values = self.numbers(frame, name, mark, null_values)
+                frame, values = self.numbers(frame, name, mark, null_values, sql)
                 values = for_division(values) if expression.divides else values
             inputs[key := f"input{len(inputs)}"] = values
             return key
@@ -88,11 +89,13 @@ class Scope:
         text = as_text(values)
         if not (values.dtype.is_decimal() or values.dtype.is_float()):
             return text
+        # Zeros at the end of a fraction come from the arithmetic, not from the file.
         text = text.str.replace(r"(\.[0-9]*[1-9])0+$|\.0+$", "$1")
         if not for_number:
             return text
         text = text.str.replace(r"(\.[0-9]{3})$", "${1}0")
-        return text.str.replace(".", ",", literal=True) if (mark or self.plan.container.decimal_mark) == "," else text
+        has_comma = (mark or self.plan.container.decimal_mark) == ","
+        return text.str.replace(".", ",", literal=True) if has_comma else text
 
 
 def for_division(numbers: pl.Series) -> pl.Series:

@@ -10,12 +10,14 @@ from catalog_crawler.spec.base import checked_by
 from catalog_crawler.spec.errors import suggest
 
 NUMBER_FUNCTIONS = {"ABS", "CEIL", "EXP", "FLOOR", "LN", "LOG10", "MOD", "NUMBER", "POWER", "ROUND", "SIGN", "SQRT"}
-FUNCTIONS = NUMBER_FUNCTIONS | {
-    *("CAST", "COALESCE", "GREATEST", "IF", "LEAST", "NULLIF", "DECIMAL"),
-    *("CONCAT", "CONCAT_WS", "ENDS_WITH", "INITCAP", "LEFT", "LENGTH", "LOWER", "LPAD", "LTRIM", "REGEXP_EXTRACT"),
-    *("REGEXP_LIKE", "REGEXP_REPLACE", "REPLACE", "RIGHT", "RPAD", "RTRIM", "SPLIT_PART", "STARTS_WITH", "STRPOS"),
-    *("SUBSTR", "TRIM", "UPPER"),
+# These give back one of their arguments.
+_CHOOSING_FUNCTIONS = {"COALESCE", "GREATEST", "LEAST", "NULLIF"}
+_TEXT_FUNCTIONS = {
+    *("CONCAT", "CONCAT_WS", "INITCAP", "LEFT", "LOWER", "LPAD", "LTRIM", "REGEXP_EXTRACT", "REGEXP_REPLACE"),
+    *("REPLACE", "RIGHT", "RPAD", "RTRIM", "SPLIT_PART", "SUBSTR", "TRIM", "UPPER"),
 }
+_OTHER_FUNCTIONS = {"CAST", "DECIMAL", "ENDS_WITH", "IF", "LENGTH", "REGEXP_LIKE", "STARTS_WITH", "STRPOS"}
+FUNCTIONS = NUMBER_FUNCTIONS | _CHOOSING_FUNCTIONS | _TEXT_FUNCTIONS | _OTHER_FUNCTIONS
 _KEYWORDS = {
     *("AND", "AS", "BETWEEN", "CASE", "ELSE", "END", "FALSE", "ILIKE", "IN", "IS", "LIKE", "NOT", "NULL", "OR"),
     *("THEN", "TRUE", "WHEN"),
@@ -28,6 +30,7 @@ _TOKEN = re.compile(
     r"""|(?P<word>[^\W\d]\w*)|(?P<sign><=|>=|<>|!=|\|\||!?~\*?|[-+*/%=<>(),]))"""
 )
 MAX_TOKENS = 1000
+MAX_BRACKET_DEPTH = 30
 
 
 @dataclass(frozen=True)
@@ -65,31 +68,62 @@ class Expression:
         # Without the brackets, a stray word at the end would be taken for an alias.
         return f"({' '.join(parts)})"
 
+    def _at(self, index: int) -> Token:
+        return self.tokens[index] if 0 <= index < len(self.tokens) else _EDGE
+
+    def _sign(self, index: int) -> str:
+        return self._at(index).text if self._at(index).kind in ("sign", "keyword") else ""
+
     def _is_number(self, index: int) -> bool:
-        def near(offset: int) -> Token:
-            return self.tokens[index + offset] if 0 <= index + offset < len(self.tokens) else _EDGE
+        """Columns are text, in which 9 comes after 10. One is a number where what stands around it asks for one."""
+        return self._stands_for_number(index, index)
 
-        def sign(offset: int) -> str:
-            return near(offset).text if near(offset).kind in ("sign", "keyword") else ""
+    def _stands_for_number(self, first: int, last: int) -> bool:
+        if self._beside_number(first, -1) or self._beside_number(last, 1) or self._in_number_range(first, last):
+            return True
+        brackets = self._brackets_around(first)
+        if not brackets or self._sign(first - 1) not in ("(", ",") or self._sign(last + 1) not in (")", ","):
+            return False
+        start, end = brackets
+        function = self._at(start - 1).text if self._at(start - 1).kind == "function" else None
+        if function is None:
+            return self._sign(start - 1) != "IN" and self._stands_for_number(start, end)
+        if function in _CHOOSING_FUNCTIONS:
+            kinds = {token.kind for token in self.tokens[start:end]}
+            orders = function in ("GREATEST", "LEAST")
+            return "text" not in kinds and (orders or "number" in kinds or self._stands_for_number(start - 1, end))
+        return function in NUMBER_FUNCTIONS
 
-        for side in (-1, 1):
-            other = near(2 * side)
-            if sign(side) in _ARITHMETIC:
-                return True
-            if sign(side) in _COMPARISONS and (other.kind == "number" or sign(2 * side) == "-"):
-                return True
-            if sign(side) in _ORDERINGS and other.kind == "column":
-                return True
-        if sign(-1) == "(" and near(-2).kind == "function":
-            with_number = near(-2).text in ("COALESCE", "NULLIF", "GREATEST", "LEAST") and near(2).kind == "number"
-            if near(-2).text in NUMBER_FUNCTIONS or with_number:
-                return True
-        offset = 2 if sign(1) == "NOT" else 1
-        if sign(offset) in ("IN", "BETWEEN"):
-            while sign(offset := offset + 1) in ("(", "-"):
-                pass
-            return near(offset).kind == "number"
+    def _beside_number(self, index: int, side: int) -> bool:
+        sign, other = self._sign(index + side), self._at(index + 2 * side)
+        if sign in _COMPARISONS and (other.kind == "number" or self._sign(index + 2 * side) == "-"):
+            return True
+        return sign in _ARITHMETIC or (sign in _ORDERINGS and not self._is_text(index + 2 * side))
+
+    def _is_text(self, index: int) -> bool:
+        """Whether the operand that starts or ends here is a quoted text, or the result of a text function."""
+        if self._sign(index) == ")" and (brackets := self._brackets_around(index)):
+            index = brackets[0] - 1
+        token = self._at(index)
+        return token.kind == "text" or (token.kind == "function" and token.text in _TEXT_FUNCTIONS)
+
+    def _in_number_range(self, first: int, last: int) -> bool:
+        keyword = last + (2 if self._sign(last + 1) == "NOT" else 1)
+        if self._sign(keyword) == "IN":
+            return self._at(keyword + 2).kind == "number" or self._sign(keyword + 2) == "-"
+        for between in (keyword, first - 1, first - 3):
+            if self._sign(between) == "BETWEEN":
+                return not any(self._is_text(between + offset) for offset in (-1, 1, 3))
         return False
+
+    def _brackets_around(self, index: int) -> tuple[int, int] | None:
+        opened = []
+        for position, token in enumerate(self.tokens):
+            if token == Token("sign", "("):
+                opened.append(position)
+            elif token == Token("sign", ")") and opened and (start := opened.pop()) < index <= position:
+                return start, position
+        return None
 
 
 @cache
@@ -109,7 +143,20 @@ def parse_sql(text: str) -> Expression:
         tokens.append(Token(kind, word))
     if len(tokens) > MAX_TOKENS:
         raise ValueError(f"the SQL has more than {MAX_TOKENS} parts. Split it with a compute step.")
+    _check_brackets(tokens)
     return Expression(tuple(tokens))
+
+
+def _check_brackets(tokens: list[Token]) -> None:
+    depth = 0
+    for index, token in enumerate(tokens):
+        depth += (token == Token("sign", "(")) - (token == Token("sign", ")"))
+        if not 0 <= depth <= MAX_BRACKET_DEPTH:
+            raise ValueError(f"the brackets do not pair up, or nest more than {MAX_BRACKET_DEPTH} deep.")
+        if token == Token("function", "NUMBER") and any(
+            t.text in _TEXT_FUNCTIONS for t in tokens[index + 2 : index + 3]
+        ):
+            raise ValueError("NUMBER takes a column. Make the text a column first, with a compute step.")
 
 
 def _kind_of_word(word: str, before: Token, next_char: str) -> str:

@@ -103,7 +103,7 @@ class Pivot(BaseStep):
 
 
 class Explode(BaseStep):
-    """One row per item of a list or per key of an object. Several columns are paired item by item."""
+    """One row per item of a list or per key of an object, so none for an empty one. Several columns are paired."""
 
     kind: Literal["explode"]
     columns: Names = Field(description="Columns of JSON lists or objects. Items' members become `column.member`.")
@@ -176,6 +176,13 @@ class Aggregate(BaseStep):
     kind: Literal["aggregate"]
     by: list[Text] = Field(default=[], description="The columns that make a group.")
     columns: dict[str, Summary] = Field(description="The columns to make.")
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        for name in self.by:
+            if name in self.columns:
+                raise mistake_at(("columns", name), "by has this name too. Choose another.")
+        return self
 
     @property
     def reads(self) -> list[str]:

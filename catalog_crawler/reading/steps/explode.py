@@ -4,9 +4,17 @@ from typing import Any
 
 import polars as pl
 
-from catalog_crawler.reading.containers.json_values import DECODER, cell_text, column_name, flattened
+from catalog_crawler.reading.containers.json_values import (
+    DECODER,
+    column_name,
+    column_texts,
+    flattened,
+    refuse_deep_nesting,
+)
+from catalog_crawler.reading.containers.stored_numbers import declares_comma
 from catalog_crawler.reading.steps.base import Reshaper, refuse_too_many
-from catalog_crawler.reading.table import PROBLEM
+from catalog_crawler.reading.table import MAX_COLUMNS, PROBLEM
+from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.steps import Explode
 
 
@@ -21,7 +29,11 @@ class ExplodeStep(Reshaper[Explode]):
             children += made
             refuse_too_many(len(parents), self.spec)
         names = dict.fromkeys([*columns, *filter(None, [self.spec.key_to]), *(key for c in children for key in c)])
-        new = (pl.Series(name, [cell_text(child.get(name)) for child in children], pl.String) for name in names)
+        if len(names) > MAX_COLUMNS:
+            raise Held(f"explode would make more than {MAX_COLUMNS:,} columns, the limit. Check its columns.")
+        comma = declares_comma(self.scope.plan)
+        cells_by_name = ((name, [child.get(name) for child in children]) for name in names)
+        new = (pl.Series(name, column_texts(values, comma=comma), pl.String) for name, values in cells_by_name)
         return frame[pl.Series(parents, dtype=pl.Int64)].with_columns(new)
 
     def _children(self, columns: dict[str, str], cells: tuple[str | None, ...]) -> list[dict[str, Any]]:
@@ -51,6 +63,9 @@ class ExplodeStep(Reshaper[Explode]):
             return {}
         try:
             value = cell.split(self.spec.separator) if self.spec.separator else DECODER.decode(cell)
-        except (ValueError, RecursionError):
+            refuse_deep_nesting(value)
+        except (ValueError, ArithmeticError, RecursionError):
             return None
-        return dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else None
+        if isinstance(value, list):
+            return dict(enumerate(value))
+        return value if isinstance(value, dict) else None

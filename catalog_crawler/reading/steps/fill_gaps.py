@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from catalog_crawler.reading.steps.base import Gathering, refuse_too_many
-from catalog_crawler.reading.table import ORIGIN, located
+from catalog_crawler.reading.table import ORIGIN, located, with_problem
 from catalog_crawler.spec.base import parse_duration
 from catalog_crawler.spec.errors import Held, quoted
 from catalog_crawler.spec.extract import WHOLE_FILE
@@ -24,7 +24,7 @@ class FillGapsStep(Gathering[FillGaps]):
         shared = [located(name) for name, extract in scope.plan.located.items() if isinstance(extract, WHOLE_FILE)]
         shared = [name for name in (*by, *shared, *ORIGIN) if name in frame.columns]
         column, carried = scope.column(frame, spec.column), scope.columns(frame, spec.carry)
-        filled = []
+        filled, rows = [], 0
         for series in frame.partition_by(by, maintain_order=True) if by else [frame]:
             slots, labels = self._slots(series, column, span)
             if len(set(slots)) < len(slots):
@@ -33,13 +33,16 @@ class FillGapsStep(Gathering[FillGaps]):
             full = pl.DataFrame({_SLOT: range(len(labels))}).join(sent, on=_SLOT, how="left", maintain_order="left")
             # A value that was sent as empty carries forward as empty.
             before = full[_SENT].forward_fill()
-            filled.append(
+            full = (
                 full.with_columns(sent[name].gather(before) for name in carried)
                 .with_columns(sent[name].gather(before.fill_null(0)) for name in dict.fromkeys(shared))
                 .with_columns(pl.col(column).fill_null(pl.Series(labels)))
-                .select(frame.columns)
             )
-            refuse_too_many(sum(map(len, filled)), spec)
+            if carried and scope.rejected_any:
+                why = "fill_gaps carries no value here: the gap may be a row that was rejected"
+                full = with_problem(full, full[_SENT].is_null(), why)
+            filled.append(full.drop(_SLOT, _SENT))
+            refuse_too_many(rows := rows + len(full), spec)
         return pl.concat(filled)
 
     def _slots(self, series: pl.DataFrame, column: str, span: list[str]) -> tuple[list[int], list[str]]:
@@ -58,7 +61,7 @@ class FillGapsStep(Gathering[FillGaps]):
                 begin, end, length = (series[name][0] for name in span)
                 first = 1
                 last = _whole(datetime.fromisoformat(end) - datetime.fromisoformat(begin), parse_duration(length))
-        except (ValueError, TypeError, ZeroDivisionError) as error:
+        except (ValueError, TypeError, ArithmeticError) as error:
             advice = "It needs whole numbers, or ISO 8601 times that are whole steps apart."
             raise Held(f"fill_gaps cannot place the rows by {spec.column}: {quoted(error, 120)}. {advice}") from None
         if min(numbers) < first or max(numbers) > last:

@@ -20,11 +20,14 @@ class UnpivotStep(Reshaper[Unpivot]):
 
     def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
         spec, chosen = self.spec, self._chosen(frame)
-        kept = frame.drop(*chosen, spec.names_to, spec.values_to, strict=False)
+        kept, labels = frame.drop(chosen), [_label(name, frame) for name in chosen]
+        for key, name in (("names_to", spec.names_to), ("values_to", spec.values_to)):
+            if name in kept.columns:
+                raise Held(f"unpivot would overwrite the column {quoted(name)}. Set {key} to another name.")
         cells = pl.int_range(len(frame) * len(chosen), eager=True)
         rows, columns = cells // len(chosen), cells % len(chosen)
         values = pl.concat([frame[name] for name in chosen]).gather(columns * len(frame) + rows)
-        long = kept[rows].with_columns(pl.Series(spec.names_to, chosen).gather(columns), values.alias(spec.values_to))
+        long = kept[rows].with_columns(pl.Series(spec.names_to, labels).gather(columns), values.alias(spec.values_to))
         return long.filter(values.is_not_null()) if spec.drop_empty else long
 
     def _chosen(self, frame: pl.DataFrame) -> list[str]:
@@ -33,7 +36,7 @@ class UnpivotStep(Reshaper[Unpivot]):
             first, last = (frame.columns.index(self.scope.column(frame, name)) for name in spec.between)
             chosen = [name for name in frame.columns[first : last + 1] if name in headers]
         elif spec.match:
-            chosen = [name for name in headers if re.search(spec.match, name)]
+            chosen = [name for name in headers if re.search(spec.match, _label(name, frame))]
         elif spec.keep:
             kept = self.scope.columns(frame, spec.keep)
             blank = {name for n, name in enumerate(headers) if name == unnamed(n) and not frame[name].count()}
@@ -73,6 +76,12 @@ class PivotStep(Gathering[Pivot]):
             )
             .drop(_ROW)
         )
+
+
+def _label(column: str, frame: pl.DataFrame) -> str:
+    """The header as written. A repeated one, as hour 2 is on a 25-hour day, was numbered to make its name unique."""
+    label = re.sub(r" \[[0-9]+\]$", "", column)
+    return label if label != column and {f"{label} [1]", f"{label} [2]"} <= set(frame.columns) else column
 
 
 def _if_alike(column: str) -> pl.Expr:

@@ -6,7 +6,7 @@ import polars as pl
 
 from catalog_crawler.reading.scope import Scope
 from catalog_crawler.reading.steps.base import Reshaper, by_file, file_of
-from catalog_crawler.reading.table import PROBLEM, located, safe_name
+from catalog_crawler.reading.table import POSITION, PROBLEM, located, safe_name, with_problem
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.steps import Compute, FillDown, Filter
 
@@ -35,12 +35,34 @@ class FillDownStep(Reshaper[FillDown]):
         super().__init__(spec, scope)
         self._file: tuple[str | None, ...] = ()
         self._above: dict[str, Any] = {}
+        self._in_doubt: dict[str, bool] = {}
 
     def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
         columns, parts = self.scope.columns(frame, self.spec.columns), []
         for part in by_file(frame):
             above = self._above if file_of(part) == self._file else {}
-            filled = (pl.col(c).forward_fill().fill_null(pl.lit(above.get(c), pl.String)) for c in columns)
-            parts.append(part.with_columns(filled))
-            self._file, self._above = file_of(part), parts[-1].row(-1, named=True)
-        return pl.concat(parts) if parts else frame
+            filled = part.with_columns(
+                pl.col(c).forward_fill().fill_null(pl.lit(above.get(c), pl.String)) for c in columns
+            )
+            doubtful = self._below_lost_row(part, columns, above)
+            self._file, self._above = file_of(part), filled.row(-1, named=True)
+            self._in_doubt = doubtful.row(-1, named=True)
+            if (unsure := doubtful.select(pl.any_horizontal(pl.all())).to_series()).any():
+                filled = with_problem(filled, unsure, "fill_down has no sure value: a row above may have been rejected")
+            parts.append(filled)
+        return pl.concat(parts, how="diagonal") if parts else frame
+
+    def _below_lost_row(self, part: pl.DataFrame, columns: list[str], above: dict[str, Any]) -> pl.DataFrame:
+        """Per column, the empty cells whose value may have stood in a row that was rejected."""
+        before = pl.col(POSITION).shift(fill_value=above.get(POSITION, part[POSITION][0]))
+        after_loss = (pl.col(POSITION) - before > 1) & self.scope.rejected_any
+        return part.select(
+            pl.when(pl.col(column).is_not_null())
+            .then(False)
+            .when(after_loss)
+            .then(True)
+            .forward_fill()
+            .fill_null(bool(above) and self._in_doubt[column])
+            .alias(column)
+            for column in columns
+        )
