@@ -34,7 +34,7 @@ class Passages:
     def _is_boundary(self, index: int) -> bool:
         if index in (0, len(self._text)):
             return True
-        before, after = self._text[index - 1 : index + 1]
+        before, after = self._text[index - 1], self._text[index]
         return not (index in self._within_numbers or _is_mark(after) or (_in_word(before) and _in_word(after)))
 
 

@@ -59,7 +59,7 @@ class Question:
     def accepts(self, answer: object) -> bool:
         from jsonschema import Draft202012Validator
 
-        return Draft202012Validator(self.schema).is_valid(answer)  # type: ignore[arg-type]
+        return Draft202012Validator(self.schema).is_valid(answer)
 
 
 @dataclass(frozen=True)
