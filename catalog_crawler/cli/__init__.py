@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` starts quickly."""
 
+import io
 import logging
 import os
 import sys
@@ -30,6 +31,9 @@ app.add_typer(fixtures.app, name="fixtures", rich_help_panel="Author")
 
 def main(arguments: list[str] | None = None) -> None:
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Collected text need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="catalog-crawler")
     except CatalogCrawlerError as error:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, print_json, tell
+from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, counted, print_json, tell
 from catalog_crawler.crawling.startup import quick_start
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def reprocess(
         for record in operation.reprocess(space, name, run_ids or (), outdated_only=outdated):
             records.append(record)
             tell(record)
-            bars.update(task, detail=f"{len(records):,} runs")
+            bars.update(task, detail=counted(len(records), "run"))
     if not records:
         tell(f"{name} has no run to rebuild. One that this version held can be named with --run.")
     if as_json:
@@ -76,7 +76,9 @@ class _Display:
             self._tasks[name] = self._bars.add_task(
                 name, total=getattr(run.source.entry.discovery, "count", None), detail=""
             )
-        self._bars.update(self._tasks[name], completed=files, detail=f"{files:,} files, {run.engine.records:,} rows")
+        self._bars.update(
+            self._tasks[name], completed=files, detail=f"{counted(files, 'file')}, {counted(run.engine.records, 'row')}"
+        )
 
     def finish(self, name: str, outcome: "Outcome") -> None:
         if name in self._tasks:

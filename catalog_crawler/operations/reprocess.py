@@ -42,7 +42,7 @@ def _held_earlier(workspace: Workspace, version: Version) -> list[RunRecord]:
     return [
         run
         for run in (last_tries if version.source.entry.is_series else last_tries[-1:])
-        if run.state == State.QUARANTINED and run.version != version.number
+        if run.state == State.QUARANTINED and run.version != version.number and not run.decision
         if workspace.folders(run).raw.manifest()["complete"]
     ]
 

@@ -65,3 +65,10 @@ def test_a_reader_that_stops_early_is_no_error(space, site, form):
 def test_starting_loads_nothing_heavy():
     code = "import sys, catalog_crawler.cli; print({'polars', 'scrapy', 'sqlalchemy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_table_survives_a_terminal_that_lacks_its_characters(space, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    space.add("tides", "https://port.example/tides", [field("gauge")], approve=False)
+    process = space.start("catalog-crawler", "preview", "tides", "--input", space.write("tides.csv", "gauge\nBelém\n"))
+    assert r"Bel\xe9m" in process.communicate()[0]
