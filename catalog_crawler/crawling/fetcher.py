@@ -34,7 +34,10 @@ class Fetcher:
     def __init__(self, run: Run, download: Callable[[Request], Awaitable[Response]]) -> None:
         self._run, self._download = run, download
         self._transport = run.source.entry.transport
-        self._earlier = {file.request_key: file for file in run.previous_files} if self._transport.conditional else {}
+        self._checksum = run.source.checksum
+        # Another version may send other headers, and so be due other content under the same date.
+        earlier = [file for file in run.previous_files if file.asked_under == self._checksum]
+        self._earlier = {file.request_key: file for file in earlier} if self._transport.conditional else {}
         self._own_origin: str | None = None
         self._public_pages: set[str] = set()
         self.landed: dict[int, RawFile] = {}
@@ -56,6 +59,7 @@ class Fetcher:
             self.landed[number] = replace(earlier, path=place, fetched_at=now(), records=0)
             return self.landed[number]
         file = self.landed[number] = _land(response, ask, place)
+        file.asked_under = self._checksum
         if response.status not in _WHOLE:
             advice = _ADVICE.get(response.status, "Run again later; if it lasts, check the entry.")
             target = file.headers.get("location")

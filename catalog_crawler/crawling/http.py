@@ -35,11 +35,24 @@ def _tls_context() -> ssl.SSLContext:
 
 class _Reply(aiohttp.ClientResponse):
     peer: str | None = None
+    # For a body that ends with its connection. It fails if that is reset, which aiohttp takes for a proper end.
+    hangup: asyncio.Future[None] | None = None
 
     async def start(self, connection: aiohttp.connector.Connection) -> aiohttp.ClientResponse:
         # By the time the response is handed over, a short one has given up its connection.
         self.peer = connection.transport.get_extra_info("peername", [None])[0] if connection.transport else None
-        return await super().start(connection)
+        protocol = connection.protocol
+        await super().start(connection)
+        if protocol is not None and not self.content.is_eof() and not _is_framed(self):
+            self.hangup = protocol.closed
+            if self.hangup:
+                # Read here too, so that asyncio does not log it where the transfer fails for another reason.
+                self.hangup.add_done_callback(lambda hangup: hangup.cancelled() or hangup.exception())
+        return self
+
+
+def _is_framed(reply: aiohttp.ClientResponse) -> bool:
+    return "Content-Length" in reply.headers or "chunked" in reply.headers.get("Transfer-Encoding", "").lower()
 
 
 class HttpHandler:
@@ -72,9 +85,9 @@ class HttpHandler:
         except aiohttp.ClientPayloadError:
             raise ResponseDataLossError("the body was cut short") from None
         except (aiohttp.ClientResponseError, aiohttp.http.HttpProcessingError) as error:
-            raise DownloadFailedError(f"the answer is not valid HTTP ({quoted(error.message)})") from None
+            raise DownloadFailedError(f"the answer is not valid HTTP ({quoted(_one_line(error.message))})") from None
         except (aiohttp.ClientError, ConnectionError, ssl.SSLError, ValueError) as error:
-            raise DownloadFailedError(" ".join((str(error) or type(error).__name__).split())[:200]) from None
+            raise DownloadFailedError(_one_line(str(error) or type(error).__name__)) from None
         except OSError as error:
             # Not the network's fault, so not to be retried.
             advice = "Check the free space and the permissions, then run again."
@@ -107,9 +120,9 @@ class HttpHandler:
         ) as reply:
             meta["download_latency"] = clock() - started
             overflow = meta.get(SPOOL_TO) if self._may_spool else None
-            spool = Spool(reply.headers.get("Content-Encoding", ""), self._max_size, overflow)
             most = meta.get(KEEP_FIRST, 0)
-            if not spool.is_compressed and not most:
+            spool = Spool(reply.headers.get("Content-Encoding", ""), 0 if most else self._max_size, overflow)
+            if not spool.is_compressed:
                 spool.refuse_over_limit(reply.content_length or 0)
             try:
                 async for chunk in reply.content.iter_any():
@@ -119,6 +132,8 @@ class HttpHandler:
                     deadline.reschedule(min(clock(), started + spool.received / SLOWEST_RATE) + seconds)
                 else:
                     spool.finish()
+                    if (hangup := getattr(reply, "hangup", None)) and hangup.done() and hangup.exception():
+                        raise ResponseDataLossError("the connection was reset, so the body was cut short")
             except BaseException:
                 spool.discard()
                 raise
@@ -139,6 +154,10 @@ class HttpHandler:
         return self._sessions[guarded]
 
 
+def _one_line(message: str) -> str:
+    return " ".join(message.split()).removesuffix(" ^")[:200]
+
+
 def _response(request: Request, reply: aiohttp.ClientResponse, spool: Spool) -> Response:
     # The headers stay true to the bytes that are kept.
     stale = (b"content-encoding", b"content-length") if spool.is_compressed else ()
@@ -146,7 +165,7 @@ def _response(request: Request, reply: aiohttp.ClientResponse, spool: Spool) -> 
     for name, value in reply.raw_headers:
         if name.lower() not in stale:
             headers.appendlist(name, value)
-    is_framed = spool.is_compressed or "Content-Length" in reply.headers or "Transfer-Encoding" in reply.headers
+    is_framed = spool.is_compressed or _is_framed(reply)
     if not is_framed:
         # Scrapy's cache keeps no flags, so it would serve a cut body as a whole one.
         request.meta["dont_cache"] = True

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 
 from scrapy.settings import BaseSettings, default_settings
+from scrapy.utils.misc import load_object
 
 from catalog_crawler.crawling import settings as own_settings
 from catalog_crawler.spec.errors import InvalidRequest, quoted
@@ -31,7 +32,7 @@ def keep_own_components(settings: BaseSettings) -> None:
 
 def _unmet(name: str, text: str) -> str | None:
     if name == "LOG_LEVEL":
-        return None if text.upper() in logging.getLevelNamesMapping() else "DEBUG, INFO, WARNING, ERROR or CRITICAL"
+        return None if text in logging.getLevelNamesMapping() else "DEBUG, INFO, WARNING, ERROR or CRITICAL"
     default, given = getattr(own_settings, name, getattr(default_settings, name, None)), BaseSettings({name: text})
     read: Callable[[str], object]
     if isinstance(default, bool):
@@ -40,12 +41,14 @@ def _unmet(name: str, text: str) -> str | None:
         read, wanted = given.getfloat, "a number"
     elif isinstance(default, int):
         read, wanted = given.getint, "a whole number"
+    elif name in ("DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS"):
+        read, wanted = lambda name: [*map(load_object, given.getdict(name))], "a JSON object of classes that exist"
     elif isinstance(default, dict):
         read, wanted = given.getdict, "a JSON object"
     else:
         return None
     try:
         read(name)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, ImportError, NameError):
         return wanted
     return None

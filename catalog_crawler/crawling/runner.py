@@ -24,6 +24,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def crawl_settings(overrides: dict[str, str]) -> Settings:
     """Ours, or a project's own if it builds on them."""
+    overrides = {name: text.upper() if name == "LOG_LEVEL" else text for name, text in overrides.items()}
     require_readable(overrides)
     settings = get_project_settings() if closest_scrapy_cfg() or "SCRAPY_SETTINGS_MODULE" in os.environ else Settings()
     if "CATALOG_MAX_WAIT" not in settings:

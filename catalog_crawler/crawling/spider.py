@@ -6,11 +6,11 @@ from contextlib import aclosing
 from functools import partial
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Spider
 from scrapy.crawler import Crawler
-from scrapy.http import Response
 
 from catalog_crawler.crawling.assignment import Assignment, Commons
+from catalog_crawler.crawling.closing import EarlyClose
 from catalog_crawler.crawling.discovery import discover
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.overrides import keep_own_components
@@ -64,7 +64,7 @@ class SourceSpider(Spider):
             return
         seconds = self.settings.getfloat("CATALOG_MAX_RUN_TIME")
         deadline = asyncio.get_running_loop().time() + seconds
-        self._fetcher = Fetcher(run, self._download)
+        self._fetcher = Fetcher(run, EarlyClose(self.crawler).download)
         ceilings = (self.settings.getint(f"CONCURRENT_REQUESTS{kind}") for kind in ("", "_PER_DOMAIN"))
         concurrency = min(run.source.entry.politeness.max_concurrency, *filter(None, ceilings), 256)
         extraction = run.engine.extraction
@@ -122,21 +122,6 @@ class SourceSpider(Spider):
             self.outcome = CatalogCrawlerError(f"{self.source}: stopped before its run began.")
             raise
         return self.run
-
-    async def _download(self, request: Request) -> Response:
-        """Scrapy holds back only scheduled requests while it closes a spider, so these hold themselves back."""
-        try:
-            if not self._is_closing:
-                return await self.crawler.engine.download_async(request)
-        except Exception:
-            if not self._is_closing:
-                raise
-        raise FetchFailed("A CLOSESPIDER setting or an extension stopped the run before its end. Run it without that.")
-
-    @property
-    def _is_closing(self) -> bool:
-        engine = self.crawler.engine
-        return engine.needs_backout() and not engine.downloader.needs_backout()
 
     async def _read(self, run: Run, batches: Iterator[Batch]) -> AsyncIterator[Batch]:
         """In a thread and one batch ahead, so that downloads and the pipelines go on meanwhile."""

@@ -34,6 +34,8 @@ class RawFile:
     # False for a page that only marked the end of a list, such as the last page served again.
     is_data: bool = True
     records: int = 0
+    # The checksum of the approved version that asked for it.
+    asked_under: str = ""
 
     @classmethod
     def local(cls, path: Path, url: str) -> "RawFile":

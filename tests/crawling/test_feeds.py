@@ -2,6 +2,8 @@ import csv
 import json
 from xml.etree import ElementTree
 
+import pytest
+
 from tests.crawling.helpers import FIELDS, ROWS, add_files, answer
 from tests.support import field
 
@@ -57,7 +59,8 @@ def test_feed_is_appended_to_and_may_be_standard_output(site, space):
     assert path.read_text() == '{"n": 0}\n' + done.out
 
 
-def test_feed_that_cannot_be_written_is_no_success(site, space):
+@pytest.mark.parametrize("place", ["{file}/feed.jsonl", "unknown://feed.jsonl"])
+def test_feed_that_cannot_be_written_is_no_success(site, space, place):
     space.add("s", site.serve("/d.csv", ROWS), FIELDS)
-    done = space.crawl("s", "-O", space.write("file", "") / "feed.jsonl")
+    done = space.crawl("s", "-O", place.format(file=space.write("file", "")))
     assert done.code == 1 and "feed could not be written" in done.err and "Traceback" not in done.err

@@ -74,11 +74,11 @@ def test_not_modified_still_publishes_a_snapshot(site, space):
     assert published(space) == [1, 2, 3] * 2
 
 
-def test_not_modified_is_read_again_under_a_new_version(site, space):
+def test_new_version_asks_afresh(site, space):
     space.add("s", serve_with_etag(site), FIELDS)
     published(space)
-    space.add("s", serve_with_etag(site), FIELDS, timezone="UTC")
-    assert space.run("s")["records"] == 3
+    space.add("s", serve_with_etag(site, body="n\n4\n"), FIELDS, transport={"headers": {"X-Region": "south"}})
+    assert published(space) == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("harm", [lambda path: shutil.rmtree(path.parent), lambda path: path.write_text("n\n1\n")])

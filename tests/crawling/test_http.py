@@ -1,6 +1,7 @@
 import gzip
 import socket
 import ssl
+import struct
 import time
 import zlib
 
@@ -24,6 +25,14 @@ def dripping(start):
     return route
 
 
+def reset_after_whole_lines(visit):
+    # More than the sockets' buffers hold, so the client has begun to read by the time of the reset.
+    visit.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nn\n" + (b"0" * 1022 + b"1\n") * 2**14)
+    visit.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    visit.rfile.close()
+    visit.connection.close()
+
+
 def gzipped(body):
     return answer(body, Content_Encoding="gzip")
 
@@ -39,6 +48,8 @@ def gzipped(body):
         (wire(OK + b"Transfer-Encoding: chunked\r\n\r\n4\r\nn\n1\n\r\n"), "cut short"),
         (wire(OK + b"Transfer-Encoding: chunked\r\n\r\n4\r\nn\n1\n\r\nxyz\r\n"), "could not be fetched"),
         (gzipped(gzip.compress(ROWS.encode())[:-4]), "cut short"),
+        (wire(OK + b"Transfer-Encoding: identity\r\n\r\nn\n1"), "cut short"),
+        (reset_after_whole_lines, "was reset"),
         (gzipped(ROWS), "damaged"),
         (answer(ROWS, Content_Encoding="br"), "not asked for"),
     ],

@@ -72,7 +72,7 @@ def test_file_with_no_end_is_read_as_far_as_the_limit(site, space):
 
     site.routes["/robots.txt"] = endless
     space.add("s", site.serve("/d.csv", ROWS), FIELDS)
-    assert "forbids" in refused(space)
+    assert "forbids" in refused(space, "-s", "DOWNLOAD_MAXSIZE=100")
 
 
 def test_no_request_slips_through_while_the_file_loads(site, space):

@@ -1,8 +1,10 @@
+import asyncio
 import json
 
 import pytest
+from scrapy.utils.defer import deferred_from_coro
 
-from tests.crawling.helpers import FIELDS, ROWS, add_files, answer, in_turn, published, refused, silent, wire
+from tests.crawling.helpers import FIELDS, ROWS, add_files, answer, in_turn, numbers, published, refused, silent, wire
 
 
 @pytest.mark.parametrize("concurrency", [1, 4])
@@ -19,6 +21,25 @@ def test_closing_between_two_tries_of_a_request(site, space, route):
     add_files(site, space, 2, politeness={"max_rps": 5, "max_concurrency": 1})
     site.routes["/s/1.csv"] = route
     refused(space, "-s", "CLOSESPIDER_TIMEOUT=0.1")
+
+
+class ClosesTheSpider:
+    @classmethod
+    def from_crawler(cls, crawler):
+        pipeline = cls()
+        pipeline.crawler = crawler
+        return pipeline
+
+    async def process_item(self, item):
+        deferred_from_coro(self.crawler.engine.close_spider_async())
+        await asyncio.sleep(0.1)
+        return item
+
+
+def test_closing_while_a_batch_is_in_the_pipelines_does_not_hang(site, space):
+    add_files(site, space, 2)
+    run = space.run("s", "-s", "ITEM_PIPELINES=" + json.dumps({f"{__name__}.ClosesTheSpider": 1}))
+    assert (run["state"], numbers(space)) in [("published", [1, 2]), ("failed", [])]
 
 
 def test_run_time_limit_ends_a_wait_for_a_silent_server(site, space):
@@ -43,7 +64,10 @@ def test_http_cache_spares_the_publisher_and_never_keeps_a_cut_body(site, space)
     assert len(site.pages_visited) == 2
 
 
-@pytest.mark.parametrize("setting", ["DOWNLOAD_TIMEOUT=soon", "RETRY_TIMES=1.5", "COOKIES_ENABLED=no", "FEEDS={"])
+@pytest.mark.parametrize(
+    "setting",
+    ["DOWNLOAD_TIMEOUT=soon", "RETRY_TIMES=1.5", "COOKIES_ENABLED=no", "FEEDS={", 'EXTENSIONS={"no.Such": 1}'],
+)
 def test_unreadable_setting_is_named(site, space, setting):
     add_files(site, space, 1)
     done = space.cli("run", "s", "-s", setting)

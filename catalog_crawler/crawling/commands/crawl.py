@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from scrapy.commands import crawl
+from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
 
 from catalog_crawler.crawling.overrides import require_readable
@@ -51,6 +52,14 @@ class Command(crawl.Command):
         outcome = spider.outcome if isinstance(spider, SourceSpider) else None
         print(outcome or "The crawl could not start; the log above says why.", file=sys.stderr)
         self.exitcode = outcome.exit_code if outcome else 1
-        if outcome and not self.exitcode and any("feedexport/failed" in key for key in crawler.stats.get_stats()):
+        if outcome and not self.exitcode and _has_failed_feed(crawler):
             print("The run is published, but a feed could not be written; the log says why.", file=sys.stderr)
             self.exitcode = 1
+
+
+def _has_failed_feed(crawler: Crawler) -> bool:
+    from scrapy.extensions.feedexport import FeedExporter
+
+    # One feed with an unknown scheme turns the whole extension off.
+    is_off = bool(crawler.settings.getdict("FEEDS")) and crawler.get_extension(FeedExporter) is None
+    return is_off or any("feedexport/failed" in key for key in crawler.stats.get_stats())
