@@ -14,6 +14,7 @@ from catalog_crawler.spec.errors import Held
 
 # Containers that are parsed as a whole take several times this in memory.
 MAX_DOCUMENT_BYTES = 256 * 2**20
+_BINARY_KINDS = {b"PK\3\4": "spreadsheet", b"\xd0\xcf\x11\xe0": "spreadsheet", b"%PDF-": "pdf", b"PAR1\x15": "parquet"}
 
 
 @dataclass
@@ -43,6 +44,9 @@ class Body:
 
     @contextmanager
     def open_text(self, encoding: str | None, *, markup: bool = False) -> Iterator[TextIO]:
+        for signature, kind in _BINARY_KINDS.items():
+            if self.head.startswith(signature):
+                raise Held(f"{self} is not text, but a {kind} file. Set container: {kind}.")
         marked, mark = read_bom(self.head)
         declared = marked or encoding or http_content_type_encoding(self.content_type)
         declared = declared or (markup and html_body_declared_encoding(self.head)) or "utf-8"

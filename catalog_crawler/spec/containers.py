@@ -87,7 +87,7 @@ class FixedWidth(Grid, Decoded):
 
 
 class Spreadsheet(Grid):
-    """A workbook: xlsx, xls, xlsb or ods, told apart by content."""
+    """A workbook: xlsx, xls, xlsb or ods, told apart by content. In xlsx and ods, error cells give their text."""
 
     kind: Literal["spreadsheet", "xlsx", "xls", "ods"]
     sheet: Text | None = Field(
@@ -129,7 +129,9 @@ class JsonRecords(Decoded):
     strategies: ClassVar[tuple[str, ...]] = (*ANYWHERE, "column_index", "path", "key")
 
     rows: JsonPath | None = Field(
-        default=None, description="The records, or the list of them. Default: the document, or each item of it."
+        default=None,
+        description="The records, or the list of them. Default: the document, or each item of it. "
+        "Records that are arrays may start with one that names the columns.",
     )
 
 

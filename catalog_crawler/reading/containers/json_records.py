@@ -9,7 +9,16 @@ from jsonpath import JSONPathError
 from catalog_crawler.reading.containers.json_values import cell_text, column_name, column_texts, flattened
 from catalog_crawler.reading.containers.stored_numbers import declares_comma
 from catalog_crawler.reading.plan import Plan, comparable
-from catalog_crawler.reading.table import BATCH_ROWS, MAX_COLUMNS, POSITION, Table, located, unnamed
+from catalog_crawler.reading.table import (
+    BATCH_ROWS,
+    MAX_COLUMNS,
+    POSITION,
+    PROBLEM,
+    Table,
+    located,
+    unique_names,
+    unnamed,
+)
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.extract import ColumnIndex, Key, Path
 from catalog_crawler.spec.selectors import compile_json_path
@@ -51,6 +60,7 @@ def find_rows(path: str | None, document: Any) -> list[tuple[Any, Keys]] | None:
 class RecordTables:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._comma = plan, declares_comma(plan)
+        self._names: list[str] = []
         self._dotted = bool(plan.patterns) or any("." in label for label in plan.labels)
         # The keys that paths start with count as read, so they are not new columns.
         paths = [e.path for e in plan.located.values() if isinstance(e, Path)]
@@ -58,11 +68,23 @@ class RecordTables:
         self._reached = {comparable(_first_key(path)) for path in (*paths, *dotted)}
 
     def of(self, records: list[Record]) -> Iterator[Table]:
+        if records and self._is_header(records[0].value):
+            self._names, records = unique_names(records[0].value), records[1:]
         for start in range(0, len(records) or 1, BATCH_ROWS):
             yield self._table(records[start : start + BATCH_ROWS])
 
+    def _is_header(self, value: Any) -> bool:
+        """Rows that are arrays may come below one that names their columns."""
+        is_words = isinstance(value, list) and all(isinstance(item, str) and item.isprintable() for item in value)
+        return is_words and self._plan.header_score(value) > 0
+
+    def _raggedness(self, value: Any) -> str | None:
+        if isinstance(value, list) and len(value) != len(self._names):
+            return f"the row has {len(value)} items where the header has {len(self._names)}"
+        return None
+
     def _table(self, records: list[Record]) -> Table:
-        members = [_members(record.value) for record in records]
+        members = [_members(record.value, self._names) for record in records]
         own_keys = dict.fromkeys(key for record in records if isinstance(record.value, dict) for key in record.value)
         members = [flattened(found) for found in members] if self._dotted else members
         keys = dict.fromkeys(key for found in members for key in found)
@@ -81,7 +103,9 @@ class RecordTables:
         for name, extract in self._plan.located.items():
             if isinstance(extract, Path | Key | ColumnIndex):
                 columns[located(name)] = self._located(name, extract, records)
-        header = [column_name(key) for key in own_keys if comparable(key) not in self._reached]
+        if self._names and any(problems := [self._raggedness(record.value) for record in records]):
+            columns[PROBLEM] = problems
+        header = [column_name(key) for key in (*own_keys, *self._names) if comparable(key) not in self._reached]
         return Table(columns | {POSITION: [r.position for r in records]}, [name for name in header if name in columns])
 
     def _located(self, name: str, extract: Path | Key | ColumnIndex, records: list[Record]) -> list[str | None]:
@@ -107,9 +131,9 @@ def _first_key(path: str) -> str:
     return re.split(r"""[.\['"]""", path.lstrip("['\""))[0]
 
 
-def _members(value: Any) -> dict[str, Any]:
+def _members(value: Any, names: list[str]) -> dict[str, Any]:
     if isinstance(value, list):
-        return {unnamed(index): item for index, item in enumerate(value)}
+        return dict(zip(names or map(unnamed, range(len(value))), value, strict=False))
     return value if isinstance(value, dict) else {"value": value}
 
 

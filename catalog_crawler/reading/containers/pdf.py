@@ -6,7 +6,7 @@ from typing import Any
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.grid import read_grid
-from catalog_crawler.reading.containers.header import Row
+from catalog_crawler.reading.containers.header import Row, is_figure
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Pdf
@@ -33,7 +33,12 @@ class PdfReader:
         body.refuse_if_too_large()
         try:
             with self._open(body.path) as document:
-                lines = [cells for page in self._pages(document, body) for cells in self._cells(page, body)]
+                lines: list[list[str]] = []
+                for page in self._pages(document, body):
+                    found = list(self._cells(page, body))
+                    if lines and not found:
+                        self._refuse_unruled_rows(page, lines[-1], body)
+                    lines += found
         except (PdfminerException, MalformedPDFException) as error:
             raise Held(f"{body} is damaged, encrypted or not a PDF: {quoted(error)}. Ask the publisher.") from None
         if not lines:
@@ -49,6 +54,16 @@ class PdfReader:
         for number in numbers:
             yield (page := document.pages[number - 1])
             page.close()
+
+    def _refuse_unruled_rows(self, page: Any, last: list[str], body: Body) -> None:
+        """A page with no rules is passed over, unless it has lines that are shaped like the table's last row."""
+        shape = [is_figure(cell) for cell in last]
+        lines = (_split_at_gaps(line, self._spec.min_gap) for line in _lines(page.extract_words()))
+        if len(shape) > 1 and sum(list(map(is_figure, cells)) == shape for cells in lines) > 1:
+            raise Held(
+                f"Page {page.page_number} of {body} seems to go on with the table, but has no rules. "
+                "Set cells: words, or leave it out with pages."
+            )
 
     def _cells(self, page: Any, body: Body) -> Iterator[list[str]]:
         if not page.chars and page.images:

@@ -3,20 +3,23 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import polars as pl
 
 from catalog_crawler.reading.containers.header import Layout, Row, is_comment, is_figure
+from catalog_crawler.reading.containers.notes import WORD, Verdict, judge
 from catalog_crawler.reading.plan import Plan, comparable
+from catalog_crawler.reading.table import POSITION
 from catalog_crawler.spec.containers import Grid
 from catalog_crawler.spec.errors import Held, quoted
 
+# More than a worksheet has, since some are saved as text to their last row.
+MAX_EMPTY_ROWS = 1_100_000
 _MOST_NOTES = 100
 # A possible note is compared with so many rows above it.
 _ROWS_TO_COMPARE = 50
-_WORD = re.compile(r"[^\W\d_]{2,}")
-# Such as "Source: the port", "* provisional" or "(1) Estimated".
-_NOTE_MARK = re.compile(r"[^\W\d_][^:=]{1,40}[:=](?!//)(?:\D|$)|[*#©†]|[(\[]\w[)\]]\s")
+_DOUBT = "the row may be a note below the table; if it is, set skip_footer or stop_at"
 _RULE = "[-=_]{3}[-=_+ ]*"
 _END_OF_FILE = "\x1a"
 _BYTE_ORDER_MARK = "\ufeff"
@@ -36,6 +39,8 @@ class Sifter:
         self._expects_one_table = not plan.source.entry.steps
         self._above: deque[list[str]] = deque(maxlen=_ROWS_TO_COMPARE)
         self._has_gaps = False
+        self._last_position = layout.first_rows[0].position if layout.first_rows else 0
+        self._least_width = min(layout.widths) if grid.short_rows == "reject" else 0
 
     def is_plain(self, cells: pl.DataFrame) -> bool:
         """Whether no row needs a closer look: none is empty, a comment, a rule, or like a header."""
@@ -53,14 +58,15 @@ class Sifter:
         """A frame in `items` is a stretch of rows that `is_plain`."""
         grid, after_gap, notes = self._grid, False, 0
         # Rows wait here while they could still turn out to be the footer.
-        waiting: deque[Row] = deque()
+        waiting: deque[tuple[Row, Verdict]] = deque()
         heading: Row | None = None
         for item in items:
             if not isinstance(item, Row):
-                if heading and len(item):
-                    self._refuse_second_table(heading, [cell or "" for cell in item.row(0)[:-1]])
-                yield from waiting
+                if heading:
+                    self._refuse_second_table(heading, [cell or "" for cell in item.drop(POSITION).row(0)])
+                yield from (row for row, _ in waiting)
                 waiting, notes, after_gap, heading = deque(), 0, False, None
+                self._last_position = item[POSITION][-1]
                 yield item
                 continue
             row = Row(item.position, [cell.strip() for cell in item.cells], item.problem)
@@ -69,23 +75,30 @@ class Sifter:
             filled = len(row.cells) - row.cells.count("")
             if not filled or row.cells == [_END_OF_FILE]:
                 after_gap = bool(self._above)
+                if row.position - self._last_position > MAX_EMPTY_ROWS:
+                    raise Held(f"Over {MAX_EMPTY_ROWS:,} rows on end are empty, which is the limit. Set stop_at: ^$.")
                 continue
+            self._last_position = row.position
             if is_comment(row, grid) or _is_rule(row) or self._is_repeat(row, filled):
                 continue
             if heading:
                 self._refuse_second_table(heading, row.cells)
-            stands_apart = notes > 0 or (after_gap and not self._has_gaps)
+            is_below_note = notes > 0 and waiting[-1][1] is Verdict.NOTE
+            stands_apart = is_below_note or (after_gap and not self._has_gaps)
             heading = row if stands_apart and filled > 1 else None
-            is_sparse = filled == 1 or len(row.cells) < min(self._layout.widths)
-            if is_sparse and notes < _MOST_NOTES and self._is_note(row, filled, stands_apart):
-                notes += 1
-            else:
+            verdict = self._judge(row, filled, stands_apart) if notes < _MOST_NOTES else Verdict.ROW
+            if verdict is Verdict.ROW:
                 notes, self._has_gaps = 0, self._has_gaps or after_gap
                 self._above.append(row.cells)
+            else:
+                notes += 1
             after_gap = False
-            waiting.append(row)
+            waiting.append((row, verdict))
             while len(waiting) > max(grid.skip_footer, notes):
-                yield waiting.popleft()
+                yield waiting.popleft()[0]
+        for row, verdict in islice(waiting, max(0, len(waiting) - grid.skip_footer)):
+            if verdict is Verdict.DOUBTFUL:
+                yield row._replace(problem=f"{_DOUBT} (the row: {row.line[:200]})")
 
     def _is_repeat(self, row: Row, filled: int) -> bool:
         # Files that were joined end to end keep their byte-order marks.
@@ -107,28 +120,17 @@ class Sifter:
         labels = [
             cell for cell, *around in zip(heading.cells, above, below, strict=False) if all(map(is_figure, around))
         ]
-        is_words = all(_WORD.search(cell) and not is_figure(cell) for cell in heading.cells if cell)
+        is_words = all(WORD.search(cell) and not is_figure(cell) for cell in heading.cells if cell)
         if self._expects_one_table and is_words and any(labels):
             raise _other_header(heading)
 
-    def _is_note(self, row: Row, filled: int, stands_apart: bool) -> bool:
-        """Only what is plainly unlike its column counts. A doubtful row is data, and so is published or rejected."""
-        if len(self._layout.names) < 2 or row.problem:
-            return False
+    def _judge(self, row: Row, filled: int, stands_apart: bool) -> Verdict:
+        is_short = len(row.cells) < self._least_width
+        if (filled > 1 and not is_short) or len(self._layout.names) < 2 or row.problem:
+            return Verdict.ROW
         index, text = next((n, cell) for n, cell in enumerate(row.cells) if cell)
         column = [cells[index] for cells in self._above if index < len(cells) and cells[index]]
-        if _NOTE_MARK.match(text) and not any(map(_NOTE_MARK.match, column)):
-            return True
-        words = len(_WORD.findall(text))
-        if filled > 1 or not words:
-            return False
-        if column and all(map(is_figure, column)) and not is_figure(text) and (words > 1 or text.isalpha()):
-            return True
-        is_short = len(row.cells) < min(self._layout.widths) and self._grid.short_rows == "reject"
-        more_words = words - max((len(_WORD.findall(cell)) for cell in column), default=0)
-        if stands_apart:
-            return is_short or (more_words > 0 and (words > 2 or not column))
-        return words > 2 and more_words >= (1 if is_short else 3)
+        return judge(text, column, is_lone=filled == 1, is_short=is_short, stands_apart=stands_apart)
 
 
 def _is_rule(row: Row) -> bool:

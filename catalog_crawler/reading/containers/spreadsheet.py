@@ -16,7 +16,7 @@ from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.grid import GridBody, read_grid
 from catalog_crawler.reading.containers.header import Row, find_layout
 from catalog_crawler.reading.containers.stored_numbers import declares_comma, unmistakable
-from catalog_crawler.reading.containers.xlsx_survey import ErrorCells, survey
+from catalog_crawler.reading.containers.workbook_survey import ErrorCells, survey
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Spreadsheet

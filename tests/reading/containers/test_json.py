@@ -12,6 +12,7 @@ SCRIPT = "[{port: 'Faro', ships: 1}, /* next */ {port: 'Sines', ships: 2},]"
     ("content", "options"),
     [
         (LIST, {}),
+        ('[["Ships", "Port"], [1, "Faro"], ["2", "Sines"]]', {}),
         ("\ufeff" + LIST, {}),
         (f"/**/ jQuery1.back({LIST});\n", {}),
         (")]}',\n" + LIST, {}),
@@ -38,6 +39,11 @@ def test_values_from_keys_parents_and_the_document(space):
         ("m", "Faro", 7, 1, 5),
         ("m", "Faro", 7, 2, 6),
     ]
+
+
+def test_an_array_that_does_not_fit_the_header_is_rejected(space):
+    outcome = read(space, '[["port", "ships"], ["Faro", 1], [2]]', container="json")
+    assert (outcome.rows, list(outcome.rejects)) == (ROWS[:1], [3])
 
 
 def test_nested_members_are_columns(space):

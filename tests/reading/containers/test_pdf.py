@@ -30,8 +30,16 @@ def test_a_title_and_merged_cells(space):
     assert rows(space, content, fields, "pdf") == [("São Roque", 1, 2026), ("Faro", 2, 2026), ("Faro", 3, 2026)]
 
 
+def test_rows_on_a_page_without_rules_are_not_passed_over(space):
+    ruled = [Table(LINES, style=GRID), PageBreak()]
+    assert "Page 2" in held(space, pdf(*ruled, Table(LINES[1:])), container="pdf")
+    ruled = [Table(LINES, style=GRID), PageBreak()]
+    assert rows(space, pdf(*ruled, Paragraph("The end", getSampleStyleSheet()["Title"])), container="pdf") == ROWS
+
+
 def test_what_cannot_be_read_names_the_cause(space):
     content = pdf(Table(LINES))
+    assert "container: pdf" in held(space, content)
     assert "cells: words" in held(space, content, container="pdf")
     assert "no page 2" in held(space, content, container={"kind": "pdf", "pages": [2]})
     assert "damaged" in held(space, content[:700], container="pdf")

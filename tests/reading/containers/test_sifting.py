@@ -30,9 +30,33 @@ def test_a_note_may_hold_the_delimiter(space):
     assert rows(space, "a,b,c\n1,2,3\n1,2,3\nSource: Faro, 2026\n", fields) == [("1", "2", "3")] * 2
 
 
-@pytest.mark.parametrize("last", ["New York,", "Port of Spain,", "\nNew York,", "\nLagos,", "https://a.example/b,"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        "New York,",
+        "Port of Spain,",
+        "\nNew York,",
+        "\nLagos,",
+        "Santa Cruz de Tenerife,",
+        "#1 Dock,",
+        "https://a.example/b,",
+    ],
+)
 def test_a_last_row_with_empty_cells_is_a_row(space, last):
     assert rows(space, f"port,ships\nFaro,2\nA1,1\n{last}\n")[2:] == [(last.strip("\n,"), None)]
+
+
+@pytest.mark.parametrize("last", ["Pier 4: north,", "Santa Cruz de la Palma,"])
+def test_a_last_row_that_may_be_a_note_is_neither_published_nor_lost(space, last):
+    outcome = read(space, TABLE + last)
+    assert outcome.rows == ROWS
+    assert "skip_footer" in outcome.rejects[4]
+    assert rows(space, TABLE + last, container={"skip_footer": 1}) == ROWS
+    assert len(rows(space, f"{TABLE}{last}\nSines,3")) == 4
+
+
+def test_a_table_may_have_values_in_one_column_only(space):
+    assert rows(space, "port,ships\nPort of Spain,\nFaro,\n") == [("Port of Spain", None), ("Faro", None)]
 
 
 def test_a_last_row_like_its_column_is_a_row_whatever_its_marks(space):
@@ -59,6 +83,12 @@ def test_a_second_table_is_not_read_as_more_of_the_first(space):
     content = "port,ships\n" + "Faro,2\n" * 9 + "\ncrane,tonnes\nNorth,40\n"
     assert "Row 12 is the header of another table" in held(space, content)
     assert len(rows(space, content, container={"stop_at": "^$"})) == 9
+
+
+def test_empty_rows_have_a_limit(space, monkeypatch):
+    monkeypatch.setattr("catalog_crawler.reading.containers.sifting.MAX_EMPTY_ROWS", 10)
+    assert rows(space, TABLE + "\n" * 10) == ROWS
+    assert "limit" in held(space, TABLE + "\n" * 11)
 
 
 def test_data_above_the_header_is_not_taken_for_a_title(space):

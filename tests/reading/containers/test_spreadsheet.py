@@ -131,6 +131,24 @@ def test_a_number_cell_is_never_read_as_thousands(space, options):
     assert not options or published == [("1.234",), ("2.500",)]
 
 
+def ods_ending_with(cells, repeats=1):
+    row = f'<table:table-row table:number-rows-repeated="{repeats}">{cells}</table:table-row></table:table>'
+    return edited(ods(TABLE), b"</table:table>", row.encode())
+
+
+def test_an_error_cell_in_ods(space):
+    error = 'xmlns:calcext="urn:c" office:value-type="string" office:string-value="" calcext:value-type="error"'
+    cells = f"<table:table-cell/><table:table-cell {error}><text:p>#REF!</text:p></table:table-cell>"
+    assert "#REF!" in read(space, ods_ending_with(cells), container="ods").rejects[6]
+
+
+def test_repeats_in_ods_count_only_where_they_hold_values(space):
+    cells = '<table:table-cell table:number-columns-repeated="1000"{}/>'
+    assert rows(space, ods_ending_with(cells.format(""), 60_000), container="ods") == ROWS
+    filled = cells.format(' office:value-type="float" office:value="1"')
+    assert "limit" in held(space, ods_ending_with(filled, 60_000), container="ods")
+
+
 def test_a_vast_sheet_is_refused(space):
     workbook = book(data=TABLE)
     workbook["data"]["XFD1000000"] = 1

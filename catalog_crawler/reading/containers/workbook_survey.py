@@ -1,5 +1,6 @@
-"""What the workbook reader does not tell about an xlsx file: how far its sheets reach, and which cells are errors."""
+"""What the workbook reader does not tell about xlsx and ods: how far the sheets reach, and which cells are errors."""
 
+import html
 import re
 import zipfile
 from collections.abc import Iterator
@@ -21,6 +22,10 @@ _NO_RESULT = re.compile(
     rb"""(c (?![^<>]*\bt=["']str)[^<>]*>)\s*%s(?:<(?:\w+:)?v\s*(?:/>|></(?:\w+:)?v>)\s*)?</(?:\w+:)?c>""" % _FORMULA
 )
 
+_ODS_TAG = re.compile(rb"<\w+:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>(?:\s*<\w+:p>([^<]*))?")
+_ODS_REPEATS = re.compile(rb"""-repeated=["']([0-9]{1,18})""")
+_ODS_NAME = re.compile(rb""":name=(["'])(.*?)\1""")
+
 # Texts by row and column, both from 0.
 ErrorCells = dict[tuple[int, int], str]
 
@@ -30,6 +35,8 @@ def survey(body: Body) -> dict[str, ErrorCells]:
     if not body.head.startswith(b"PK"):
         return {}
     with zipfile.ZipFile(body.path) as archive:
+        if "content.xml" in archive.namelist():
+            return _survey_ods(_chunks(archive, "content.xml"), body)
         parts = [name for name in archive.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)]
         errors = {PurePosixPath(part).name: _survey_sheet(_chunks(archive, part), body) for part in parts}
         return {name: errors.get(part, {}) for name, part in _sheet_parts(archive)} if any(errors.values()) else {}
@@ -42,14 +49,40 @@ def _survey_sheet(chunks: Iterator[bytes], body: Body) -> ErrorCells:
         places = _PLACE.findall(chunk)
         rows = max([rows, *(int(row) for _, row in places)])
         columns = max([columns, *map(_column_number, {column for column, _ in places})])
-        # A sheet is loaded as a full rectangle, so two cells far apart would exhaust the memory.
-        if rows * columns > MAX_CELLS:
-            raise Held(f"A sheet of {body} spans {rows:,} rows by {columns:,}; the limit is {MAX_CELLS:,} cells.")
+        _refuse_if_vast(rows, columns, body)
         found = [(tag, text.decode(errors="replace")) for tag, text in _ERROR.findall(chunk)]
         for tag, text in found + [(tag, NOT_CALCULATED) for tag in _NO_RESULT.findall(chunk)]:
             if place := _PLACE.match(tag):
                 errors[int(place[2]) - 1, _column_number(place[1]) - 1] = text
     return errors
+
+
+def _survey_ods(chunks: Iterator[bytes], body: Body) -> dict[str, ErrorCells]:
+    sheets: dict[str, ErrorCells] = {}
+    errors: ErrorCells = {}
+    # How far the rows and cells so far reach, and the widest row's cells that have a value.
+    rows = columns = widest = 0
+    for kind, attributes, text in (tag for chunk in chunks for tag in _ODS_TAG.findall(chunk)):
+        repeats = int(match[1]) if (match := _ODS_REPEATS.search(attributes)) else 1
+        if kind == b"table":
+            name = _ODS_NAME.search(attributes)
+            errors = sheets[html.unescape(name[2].decode(errors="replace")) if name else ""] = {}
+            rows = widest = 0
+        elif kind == b"table-row":
+            rows, columns = rows + repeats, 0
+        else:
+            columns += repeats
+            if b"value" in attributes or b"formula" in attributes:
+                _refuse_if_vast(rows, widest := max(widest, columns), body)
+            if b'value-type="error"' in attributes:
+                errors |= {(rows - 1, n): text.decode(errors="replace") for n in range(columns - repeats, columns)}
+    return sheets
+
+
+def _refuse_if_vast(rows: int, columns: int, body: Body) -> None:
+    """A sheet is loaded as a full rectangle, so two cells far apart would exhaust the memory."""
+    if max(rows, 1) * columns > MAX_CELLS:
+        raise Held(f"A sheet of {body} spans {rows:,} rows by {columns:,}; the limit is {MAX_CELLS:,} cells.")
 
 
 def _chunks(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
