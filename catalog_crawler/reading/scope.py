@@ -6,8 +6,10 @@ import polars as pl
 
 from catalog_crawler.checking.numbers import NumberReader
 from catalog_crawler.reading.plan import Plan
-from catalog_crawler.reading.table import FILE, as_text, for_people, with_problem
+from catalog_crawler.reading.table import FILE, as_text, for_people, located, with_problem
 from catalog_crawler.spec.errors import Held, listed, quoted
+from catalog_crawler.spec.extract import Column
+from catalog_crawler.spec.field import ContractField
 from catalog_crawler.spec.sql import parse_sql
 
 # Decimal division keeps the scale of its operands, so they get this many more digits than they have.
@@ -47,14 +49,31 @@ class Scope:
     def columns(self, frame: pl.DataFrame, names: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(self.column(frame, name) for name in names))
 
+    def mark_of(self, column: str) -> str | None:
+        field = self._number_field(column)
+        return self.plan.source.decimal_mark_of(field) if field else self.plan.container.decimal_mark
+
+    def _number_field(self, column: str) -> ContractField | None:
+        """The field that reads this column, whose settings hold in steps too."""
+        for field in (field for field in self.plan.source.fields if field.data_type.is_number):
+            extract = self.plan.extracts[field.name]
+            if located(field.name) == column or (
+                isinstance(extract, Column) and self.plan.column_of(extract, [column])
+            ):
+                return field
+        return None
+
     def numbers(
         self, frame: pl.DataFrame, name: str, mark: str | None = None, null_values: Sequence[str] = (), sql: str = ""
     ) -> tuple[pl.DataFrame, pl.Series]:
         """A column as exact decimals, and the frame with a problem on each row where it is no number."""
-        column, mark = self.column(frame, name), mark or self.plan.container.decimal_mark
-        text = frame[column].replace(list(set(null_values)), None) if null_values else frame[column]
+        column = self.column(frame, name)
+        field = self._number_field(column)
+        mark, markers = mark or self.mark_of(column), {*null_values, *(field.null_values if field else ())}
+        text = frame[column].replace(list(markers), None) if markers else frame[column]
         # One reader per expression: a step between two may have respelled the column.
-        reader = self._numbers.setdefault((column, mark, sql), NumberReader(name, declared_mark=mark))
+        fresh = NumberReader(name, unit=field.unit if field else None, declared_mark=mark)
+        reader = self._numbers.setdefault((column, mark, sql), fresh)
         parsed = reader.read(text, delimiter=self.delimiter)
         for where, why in parsed.faults:
             frame = with_problem(frame, where, f'{name}: "' + text.str.slice(0, 80) + '" ' + why)

@@ -8,7 +8,7 @@ import polars as pl
 
 from catalog_crawler.reading.scope import Scope
 from catalog_crawler.reading.table import FILE, MEMBER
-from catalog_crawler.spec.errors import Held
+from catalog_crawler.spec.errors import Held, quoted
 from catalog_crawler.spec.steps import BaseStep
 
 MAX_GATHERED_ROWS = 10_000_000
@@ -21,13 +21,20 @@ class Reshaper(ABC, Generic[S]):
         self.spec, self.scope = spec, scope
 
     def push(self, frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        yield self.apply(frame)
+        yield self._applied(frame)
 
     def flush(self) -> Iterator[pl.DataFrame]:
         yield from ()
 
     @abstractmethod
     def apply(self, frame: pl.DataFrame) -> pl.DataFrame: ...
+
+    def _applied(self, frame: pl.DataFrame) -> pl.DataFrame:
+        try:
+            return self.apply(frame)
+        except pl.exceptions.PolarsError as error:
+            cause = quoted(str(error).splitlines()[0], most=160)
+            raise Held(f"The {type(self.spec).__name__} step failed: {cause}. Check the columns it names.") from None
 
 
 class Gathering(Reshaper[S]):
@@ -49,7 +56,7 @@ class Gathering(Reshaper[S]):
     def flush(self) -> Iterator[pl.DataFrame]:
         frames, self._frames = self._frames, []
         if any(map(len, frames)):
-            yield self.apply(pl.concat(frames, how="diagonal"))
+            yield self._applied(pl.concat(frames, how="diagonal"))
 
 
 def refuse_too_many(rows: int, spec: BaseStep) -> None:

@@ -42,7 +42,8 @@ class AggregateStep(Gathering[Aggregate]):
         origin = [pl.col(name).first() for name in ORIGIN if name in frame.columns]
         groups = frame.with_columns(*inputs, pl.lit(0).alias(_GROUP)).group_by(_GROUP, *by, maintain_order=True)
         result = groups.agg(*summaries, *origin).drop(_GROUP)
-        return result.with_columns(scope.text(result[summary.meta.output_name()]) for summary in summaries)
+        made = [summary.meta.output_name() for summary in summaries]
+        return result.with_columns(scope.text(result[name], scope.mark_of(name)) for name in made)
 
 
 def _summary(values: pl.Expr, function: str) -> pl.Expr:

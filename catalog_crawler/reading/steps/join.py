@@ -17,7 +17,10 @@ class JoinStep(Reshaper[Join]):
         spec = self.spec
         keys = {f"__key{n}__": frame[self.scope.column(frame, name)] for n, name in enumerate(spec.on)}
         partners = pl.DataFrame(keys).join(self._other, on=list(keys), how="left", maintain_order="left")
-        frame, lonely = frame.with_columns(partners[name] for name in spec.take), partners[_MATCHED].is_null()
+        frame, lonely = (
+            frame.with_columns(partners[name] for name in dict.fromkeys(spec.take)),
+            partners[_MATCHED].is_null(),
+        )
         if spec.unmatched == "reject" and lonely.any():
             key = partners.select(pl.concat_str(list(keys), separator=", ", ignore_nulls=True)).to_series()
             return with_problem(frame, lonely, f'{spec.source or "the lookup"} has no row for "' + key + '"')
@@ -36,7 +39,9 @@ class JoinStep(Reshaper[Join]):
                 raise Held(f"join: {name} has no column {quoted(column)}. {suggest(column, rows.columns)}")
         texts = [self.scope.text(rows[column], for_number=False) for column in spec.on.values()]
         keys = [text.alias(f"__key{n}__") for n, text in enumerate(texts)]
-        other = pl.DataFrame([*keys, *(self.scope.text(rows[column]) for column in dict.fromkeys(spec.take))])
+        other = pl.DataFrame(
+            [*keys, *(self.scope.text(rows[column], self.scope.mark_of(column)) for column in dict.fromkeys(spec.take))]
+        )
         other = other.drop_nulls([key.name for key in keys]).unique()
         if len(twice := other.filter(other.select(key.name for key in keys).is_duplicated())):
             key = ", ".join(quoted(text) for text in twice.row(0)[: len(keys)])

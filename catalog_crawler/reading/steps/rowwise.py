@@ -26,7 +26,7 @@ class ComputeStep(Reshaper[Compute]):
             frame, values = self.scope.evaluate(frame, sql)
             own = self.scope.plan.find(name, frame.columns) if name not in self.spec.makes else None
             target = own or (located(name) if located(name) in frame.columns else safe_name(name))
-            frame = frame.with_columns(self.scope.text(values).alias(target))
+            frame = frame.with_columns(self.scope.text(values, self.scope.mark_of(target)).alias(target))
         return frame
 
 

@@ -40,5 +40,9 @@ def test_no_total_is_made_of_some_of_the_rows(space, bad):
     assert "totals would be wrong" in held(space, content, [field("total", "int")], steps=aggregate("sum"))
 
 
+def test_numbers_too_large_to_work_with_hold_the_run(space):
+    assert "Aggregate step failed" in held(space, "port,v\na," + "9" * 38, steps=aggregate("mean"))
+
+
 def test_a_summary_cannot_take_the_name_of_a_group(space):
     assert "by has this name" in invalid(space, steps=aggregate("sum", "port"))

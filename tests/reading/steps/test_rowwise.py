@@ -10,6 +10,12 @@ def test_a_filter_keeps_rows_and_rejects_those_it_cannot_judge(space):
     assert (outcome.rows, list(outcome.rejects)) == ([("b", 10)], [4])
 
 
+def test_steps_read_a_column_as_its_field_does(space):
+    fields = [field("v", "float", decimal_mark=",", unit="MW", null_values=["-"])]
+    steps = [{"kind": "filter", "where": "v < 5"}, {"kind": "compute", "columns": {"v": "v * 2"}}]
+    assert rows(space, "k\tv\na\t1,201 MW\nb\t900\nc\t-\n", fields, steps=steps) == [(2.402,)]
+
+
 def test_a_filter_must_be_a_condition(space):
     assert "not a condition" in held(space, "port,ships\na,1\n", steps=[{"kind": "filter", "where": "port"}])
 
