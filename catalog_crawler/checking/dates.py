@@ -13,6 +13,8 @@ from catalog_crawler.spec.errors import Held, quoted
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name: n for n, month in enumerate(_MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_NAME = re.compile(r"[^\W\d_]+\.?")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*")
 # As in "10-15 May" or "May 10-15", where 15 is no year.
 _STRETCH_OF_DAYS = re.compile(r"(?:^|\s)[0-9]+ ?[-–] ?[0-9]+(?:\s|$)")
@@ -74,8 +76,16 @@ def _local_month_numbers(locale: str) -> dict[str, int]:
     }
 
 
-def with_english_months(text: pl.Series, locale: str) -> pl.Series:
-    months = _local_month_numbers(locale)
+@cache
+def _local_weekdays(locale: str) -> dict[str, str]:
+    from babel.dates import get_day_names
+
+    names = [get_day_names(width, "format", locale.replace("-", "_")) for width in ("wide", "abbreviated")]
+    return {name.casefold().rstrip("."): _WEEKDAYS[number] for days in names for number, name in days.items()}
+
+
+def with_english_names(text: pl.Series, locale: str) -> pl.Series:
+    months, weekdays = _local_month_numbers(locale), _local_weekdays(locale)
 
     def translate(match: re.Match[str]) -> str:
         word = match[0].casefold().rstrip(".")
@@ -84,7 +94,14 @@ def with_english_months(text: pl.Series, locale: str) -> pl.Series:
         number = months.get(word) or (fitting.pop() if len(fitting) == 1 else None)
         return _MONTHS[number - 1][:3].title() if number else match[0]
 
-    return map_distinct(text, lambda value: re.sub(r"[^\W\d_]+\.?", translate, value), pl.String())
+    def in_english(value: str) -> str:
+        first = re.match(r"([^\W\d_]+(?:-[^\W\d_]+)?)\.?(?=,? [0-9].*[^\W\d_]{3}|, )", value)
+        # In Spanish, "mar" is a Tuesday before the day and March after it.
+        if first and (weekday := weekdays.get(first[1].casefold())):
+            return weekday + _NAME.sub(translate, value[first.end() :])
+        return _NAME.sub(translate, value)
+
+    return map_distinct(text, in_english, pl.String())
 
 
 @dataclass

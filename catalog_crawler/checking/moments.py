@@ -8,7 +8,7 @@ from decimal import Decimal
 import polars as pl
 
 from catalog_crawler.checking.columns import DURATION, NAIVE, Parsed, map_distinct, null_where, nulls, with_ascii_digits
-from catalog_crawler.checking.dates import DayReader, parse_clock, parse_zone_suffix, with_english_months
+from catalog_crawler.checking.dates import DayReader, parse_clock, parse_zone_suffix, with_english_names
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.field import ContractField
 
@@ -24,7 +24,8 @@ _PARTS = (
     r"(?P<clock>[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?:\s*[AaPp]\.?[Mm]\b\.?)?|[0-9]{1,2}\s*[AaPp][Mm]\b)"
     r"\s*(?P<zone>\S+)?)?$"
 )
-_COMPACT = r"^([0-9]{8})T?([0-9]{2})([0-9]{2})([0-9]{2})(Z|[-+][0-9]{4})?$"
+_COMPACT = r"^([0-9]{8})T?([0-9]{2})([0-9]{2})([0-9]{2})?(Z|[-+][0-9]{4})?$"
+_HOUR_ONLY = rf"^({_DAY}T[0-9]{{2}})(Z|[-+][0-9:]+)?$"
 _PERIOD = r"\s[0-9]{1,2}:[0-9]{2}\s*-[0-9]{1,2}:[0-9]{2}$"
 EPOCH_MICROSECONDS = {"epoch_seconds": 1_000_000, "%s": 1_000_000, "epoch_millis": 1000}
 
@@ -43,7 +44,7 @@ class MomentReader:
 
     def read(self, text: pl.Series, *, can_wait: bool) -> Moments:
         field = self._field
-        text = with_english_months(text, field.locale) if field.locale else text
+        text = with_english_names(text, field.locale) if field.locale else text
         if field.format is None:
             moments = self._read_freely(text, can_wait)
         elif field.format in EPOCH_MICROSECONDS:
@@ -65,6 +66,8 @@ class MomentReader:
             if re.match(pattern, str(sample)) and text.str.contains(pattern).all():
                 return Moments(text.str.to_datetime(spelling, time_unit="us", strict=False))
         spelled_out = with_ascii_digits(text).str.replace(_COMPACT, "$1 $2:$3:$4$5")
+        # A compact time with no seconds is left with a colon too many.
+        spelled_out = spelled_out.str.replace(r":(Z|[-+][0-9]{4})?$", "$1").str.replace(_HOUR_ONLY, "$1:00$2")
         parts = spelled_out.str.extract_groups(_PARTS).struct.unnest()
         days = self._days.read(parts["day"], can_wait=can_wait).cast(NAIVE)
         clocks = map_distinct(parts["clock"].fill_null("0"), parse_clock, DURATION)

@@ -131,7 +131,7 @@ class TimeReader:
     def _add_intervals(self, parsed: Parsed, interval: Interval, parts: TimeParts) -> None:
         text = parts.columns["interval.number"]
         lengths = parts.columns.get("interval.length_column", pl.Series([interval.length], dtype=pl.String))
-        steps = text.cast(pl.Int32, strict=False).cast(pl.Int64) - interval.first
+        steps = text.str.strip_suffix(".0").cast(pl.Int32, strict=False).cast(pl.Int64) - interval.first
         microseconds = map_distinct(lengths, _length, DURATION).cast(pl.Int64)
         too_far = steps.cast(pl.Float64) * microseconds > _LONGEST_OFFSET / timedelta(microseconds=1)
         elapsed = (null_where(steps, (steps < 0) | too_far) * microseconds).cast(DURATION)

@@ -34,7 +34,15 @@ def test_two_readings_name_the_setting(space, others):
 
 
 @pytest.mark.parametrize(
-    ("locale", "text"), [("pt", "4 de março de 2026"), ("de", "4. Mär. 2026"), ("ru", "4 марта 2026")]
+    ("locale", "text"),
+    [
+        ("pt", "4 de março de 2026"),
+        ("de", "4. Mär. 2026"),
+        ("pt", "quarta-feira, 4 de março de 2026"),
+        ("es", "mar 4, 2026"),
+        ("es", "mié 4 mar 2026"),
+        ("ru", "4 марта 2026"),
+    ],
 )
 def test_month_names_in_other_languages(space, locale, text):
     assert typed(space, [text], "date", locale=locale) == ["2026-03-04"]
@@ -42,6 +50,7 @@ def test_month_names_in_other_languages(space, locale, text):
 
 def test_times_that_need_no_format(space):
     texts = [NOON, "2026-03-04 13:00", "2026-03-04T07:00-05:00", "4 Mar 2026 1 PM", "20260304T120000Z"]
+    texts += ["2026-03-04T12Z", "2026-03-04T13", "202603041300"]
     texts += ["Wed, 04 Mar 2026 12:00:00 GMT", "2026-03-04 13:00 CET", "2026-03-04 17:30:00.000 +0530"]
     assert typed(space, texts, "timestamp", tz="Europe/Berlin") == [NOON] * len(texts)
 
