@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from catalog_crawler.reading.body import Body
-from catalog_crawler.reading.containers import reader_for
+from catalog_crawler.reading.containers import ContainerReader
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table, located
 from catalog_crawler.reading.unpack import Unpacker
 from catalog_crawler.spec.containers import Html, Json, JsonLd
 from catalog_crawler.spec.errors import Held, quoted
-from catalog_crawler.spec.extract import Constant, FileName, Url
+from catalog_crawler.spec.extract import Constant, FileName, SheetName, Url
 from catalog_crawler.storage.raw import RawFile
 
 _LOOKS_LIKE_HTML = re.compile(
@@ -24,16 +24,15 @@ _LOOKS_LIKE_HTML = re.compile(
 class FileReader:
     """Reads the files of one run, in order."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._container = reader_for(plan)
+    def __init__(self, plan: Plan, container: ContainerReader) -> None:
+        self._plan, self._container = plan, container
 
     def tables(self, file: RawFile) -> Iterator[Table]:
         outer = Body(file.path, file.given_name, file.final_url, file.headers.get("content-type", ""))
         for body in Unpacker(outer, self._plan.container.members).bodies():
             self._refuse_notice(body)
-            constants = self._constants(file, body)
             for table in self._container.read(body):
+                constants = self._constants(file, body, sheet=table.member)
                 table.member = "/".join(filter(None, (body.member, table.member))) or None
                 table.base_url = table.base_url or file.final_url
                 table.columns |= {located(name): [value] * len(table) for name, value in constants.items()}
@@ -55,11 +54,13 @@ class FileReader:
             "passing notice, a later run will work; if the data is in this page, use the html container."
         )
 
-    def _constants(self, file: RawFile, body: Body) -> dict[str, str | None]:
+    def _constants(self, file: RawFile, body: Body, sheet: str | None) -> dict[str, str | None]:
         values: dict[str, str | None] = {}
         for name, extract in self._plan.located.items():
             if isinstance(extract, Url | FileName):
                 values[name] = (file.url if isinstance(extract, Url) else body.name) or None
+            elif isinstance(extract, SheetName):
+                values[name] = sheet
             elif isinstance(extract, Constant):
                 values[name] = extract.value or None
         return values

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from catalog_crawler.reading.table import is_hidden, located
 from catalog_crawler.spec.errors import Held, listed, quoted
-from catalog_crawler.spec.extract import Column, Extract, SqlExpression
+from catalog_crawler.spec.extract import Ai, Column, Extract, SqlExpression
 from catalog_crawler.spec.field import Cleaning, ContractField
 from catalog_crawler.spec.source import Source
 from catalog_crawler.spec.sql import parse_sql
@@ -35,7 +35,8 @@ class Plan:
         readings: dict[str, Cleaning] = {field.name: field for field in source.fields} | source.entry.columns
         self.extracts: dict[str, Extract] = {}
         for name, reading in readings.items():
-            extract = reading.extract or Column(strategy="column")
+            place = reading.extract.text if isinstance(reading.extract, Ai) else reading.extract
+            extract = place or Column(strategy="column")
             if isinstance(extract, Column) and extract.column is None and extract.match is None:
                 extract = extract.model_copy(update={"column": name})
             self.extracts[name] = extract
@@ -43,7 +44,9 @@ class Plan:
         self.located: dict[str, Extract] = {
             name: e for name, e in self.extracts.items() if not isinstance(e, Column | SqlExpression)
         }
-        self.lists = {field.name for field in source.fields if field.data_type.item}
+        self.lists = {
+            field.name for field in source.fields if field.data_type.item and not isinstance(field.extract, Ai)
+        }
         self.labels, self.patterns = self._wanted()
         self._comparable = {comparable(label) for label in self.labels}
 

@@ -31,6 +31,8 @@ class Table:
     delimiter: str | None = None
     base_url: str | None = None
     member: str | None = None
+    # The heading over an HTML table, less its dates.
+    heading: str | None = None
     # The columns that say something about the file rather than about its rows.
     whole_file: Sequence[str] = ()
     # The parsed page, in which paging looks for the next one.

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt, StringConstraints, model_validator
 from catalog_crawler.spec.base import Encoding, Model, Regex, Text, default_tag, mistake_at
 from catalog_crawler.spec.selectors import Css, JsonPath, XPath
 
-ANYWHERE = ("column", "sql", "url", "file_name", "constant")
+ANYWHERE = ("column", "sql", "url", "file_name", "constant", "ai")
 
 
 class BaseContainer(Model):
@@ -89,6 +89,8 @@ class FixedWidth(Grid, Decoded):
 class Spreadsheet(Grid):
     """A workbook: xlsx, xls, xlsb or ods, told apart by content. In xlsx and ods, error cells give their text."""
 
+    strategies: ClassVar[tuple[str, ...]] = (*Grid.strategies, "sheet_name")
+
     kind: Literal["spreadsheet", "xlsx", "xls", "ods"]
     sheet: Text | None = Field(
         default=None, description="A name, or a pattern such as `2025-*` for several. Default: the one with the header."
@@ -117,6 +119,9 @@ class Html(Grid, Decoded):
     kind: Literal["html"]
     rows: Css | None = Field(default=None, description="One match per record.")
     table: Css | None = Field(default=None, description="The table, or an element around it, to read by its header.")
+    section: Text | None = Field(
+        default=None, description="Only what stands under this heading. Its case, dates and numbers do not count."
+    )
 
     @model_validator(mode="after")
     def _rows_or_table(self) -> Self:

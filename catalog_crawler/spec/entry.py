@@ -47,7 +47,8 @@ class Entry(Model):
     )
     container: Container = Field(description="A kind, or a mapping with `kind` and options.")
     columns: dict[str, Cleaning] = Field(
-        default={}, description="Helper columns for steps, SQL and times. They are not published."
+        default={},
+        description="Unpublished columns for steps, SQL and times. Where `regex` misses, they are empty.",
     )
     steps: list[Step] = Field(default=[], description="Reshaping, in order.")
     fields: dict[str, Reading] = Field(

@@ -58,10 +58,12 @@ class XPathSelector(Strategy):
 
 
 class TextAnchor(Strategy):
-    """The value that follows a label in HTML, such as a `dd` after its `dt`."""
+    """In HTML, the value that a label names: a `dd` after its `dt`, or a row's cell under that header."""
 
     strategy: Literal["text_anchor"]
     label: Text = Field(description="The label's text. Case and a closing colon do not count.")
+    selector: Css | None = Field(default=None, description="Take this element within the value.")
+    attr: str | None = Field(default=None, description="Take this attribute instead of the text.")
 
 
 class Path(Strategy):
@@ -104,6 +106,12 @@ class FileName(Strategy):
     strategy: Literal["file_name"]
 
 
+class SheetName(Strategy):
+    """The name of the workbook's sheet."""
+
+    strategy: Literal["sheet_name"]
+
+
 class Constant(Strategy):
     """The same text in every row."""
 
@@ -118,8 +126,24 @@ class SqlExpression(Strategy):
     expression: Sql = Field(description="A SQL expression.")
 
 
+class Ai(Strategy):
+    """A model splits free text, such as an address, into the field's parts. Each part must be found in the text."""
+
+    strategy: Literal["ai"]
+    text: "Place | None" = Field(
+        default=None, description="Where the text is. Default: the column of the field's name."
+    )
+    instruction: str | None = Field(default=None, description="What to take from it, beyond the field's description.")
+
+    @model_validator(mode="after")
+    def _text_is_from_the_file(self) -> Self:
+        if isinstance(self.text, Ai) or self.fallbacks:
+            raise ValueError("text is where the file has the text, so it cannot be ai again; fallbacks go with it.")
+        return self
+
+
 # These give one value for a whole file.
-WHOLE_FILE = Title | Cell | Url | FileName | Constant
+WHOLE_FILE = Title | Cell | Url | FileName | SheetName | Constant
 
 Extract = Annotated[
     Column
@@ -133,11 +157,14 @@ Extract = Annotated[
     | Cell
     | Url
     | FileName
+    | SheetName
     | Constant
-    | SqlExpression,
+    | SqlExpression
+    | Ai,
     Field(discriminator="strategy"),
     default_tag("strategy", "column"),
 ]
 
 # Named, so that pydantic builds the union once rather than again for each strategy that can have fallbacks.
-Fallback = TypeAliasType("Fallback", Literal["xpath", "text_anchor"] | Extract)
+Place = TypeAliasType("Place", Extract)
+Fallback = Literal["xpath", "text_anchor"] | Place

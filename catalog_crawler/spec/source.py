@@ -13,7 +13,7 @@ from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.document import Document, Keys
 from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.errors import InvalidDocument, Mistake, suggest
-from catalog_crawler.spec.extract import Column, SqlExpression
+from catalog_crawler.spec.extract import Ai, SqlExpression
 from catalog_crawler.spec.field import SOURCE_LOCAL, ContractField
 
 
@@ -73,7 +73,7 @@ def _mismatches(source: Source, entry: Document, contract: Document) -> Iterator
         keys: Keys = ("columns", name)
         if name in names:
             yield entry.mistake(keys, "a field has this name. Rename the column, or move it under fields.")
-        elif column.extract is None or isinstance(column.extract, SqlExpression):
+        elif column.extract is None or isinstance(column.extract, SqlExpression | Ai):
             yield entry.mistake(keys, "needs an extract that finds it in the file. For SQL, use a compute step.")
         elif problem := _unsuited(source, column.extract.strategy):
             yield entry.mistake((*keys, "extract"), problem)
@@ -89,8 +89,10 @@ def _mismatches(source: Source, entry: Document, contract: Document) -> Iterator
 
 
 def _field_problems(source: Source, field: ContractField, names: list[str]) -> Iterator[tuple[str, str]]:
-    if problem := _unsuited(source, (field.extract or Column(strategy="column")).strategy):
-        yield "extract", problem
+    place = field.extract.text if isinstance(field.extract, Ai) else field.extract
+    for extract in (place, *place.fallbacks) if place else ():
+        if not isinstance(extract, str) and (problem := _unsuited(source, extract.strategy)):
+            yield "extract", problem
     if field.tz == SOURCE_LOCAL and not source.entry.timezone:
         yield "tz", f"source_local needs a timezone in the entry. Add one to catalog/{source.name}.yaml."
     for name in field.series or ():

@@ -84,20 +84,34 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def start(self, record: RunRecord) -> None:
+    def start(self, record: RunRecord, *, again: bool = False) -> None:
         # Durable, since recovery finds a committed folder through this row.
         with self._database.writing() as connection:
-            connection.execute(insert(runs), _columns(record))
+            if again:
+                connection.execute(update(runs).where(runs.c.run_id == record.run_id), {"state": State.RUNNING})
+            else:
+                connection.execute(insert(runs), _columns(record))
 
-    def finish(self, record: RunRecord, by: str = audit.SYSTEM) -> None:
+    def reject(self, record: RunRecord, by: str) -> None:
+        with self._database.writing() as connection:
+            decision = {"decision": "rejected", "decided_by": by}
+            connection.execute(update(runs).where(runs.c.run_id == record.run_id), decision)
+            audit.record(connection, by, "run_rejected", record.source, run_id=record.run_id, version=record.version)
+
+    def finish(self, record: RunRecord) -> None:
         with self._database.writing(durable=False) as connection:
             connection.execute(update(runs).where(runs.c.run_id == record.run_id), _columns(record))
-            if record.drift_events:
-                connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in record.drift_events])
+            # A run that is released has the events of when it was held.
+            told = set(
+                connection.execute(select(events.c.kind, events.c.field).where(events.c.run_id == record.run_id)).all()
+            )
+            if untold := [event for event in record.drift_events if (event.kind, event.field) not in told]:
+                connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in untold])
             if record.replaces and record.state == State.PUBLISHED:
                 connection.execute(update(runs).where(runs.c.run_id == record.replaces), {"state": State.SUPERSEDED})
             detail = {"run_id": record.run_id, "version": record.version, "records": record.records}
-            audit.record(connection, by, f"run_{record.state}", record.source, **detail, replaces=record.replaces)
+            actor, action = record.decided_by or audit.SYSTEM, f"run_{record.decision or record.state}"
+            audit.record(connection, actor, action, record.source, **detail, replaces=record.replaces)
 
     def newest(self, source: str | None, limit: int) -> list[RunRecord]:
         query = select(runs).order_by(runs.c.run_id.desc()).limit(limit)

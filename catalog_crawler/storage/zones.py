@@ -56,6 +56,7 @@ class RunFolders:
 
     def hold(self, verdict: RunRecord) -> None:
         if self.staging.is_dir():
+            shutil.rmtree(self.quarantine / "held", ignore_errors=True)
             _move(self.staging, self.quarantine / "held")
         write_stored(self.quarantine / "run.json", verdict.summary())
 
@@ -78,6 +79,12 @@ class SourceLock:
     def __init__(self, data: Path, source: str) -> None:
         self._path = data / "locks" / f"{source}.lock"
         self._file: IO[bytes] | None = None
+
+    def __enter__(self) -> None:
+        self.acquire(wait=True)
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
 
     def acquire(self, *, wait: bool) -> bool:
         self._path.parent.mkdir(parents=True, exist_ok=True)

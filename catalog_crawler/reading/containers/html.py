@@ -1,71 +1,64 @@
 """HTML: repeating blocks by selector, tables by header, or the page as one record."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.grid import GridBody
 from catalog_crawler.reading.containers.header import Layout, Row, find_layout
-from catalog_crawler.reading.containers.html_fields import FieldSelectors
+from catalog_crawler.reading.containers.html_fields import FieldSelectors, Selector
+from catalog_crawler.reading.containers.html_labels import heading_over, under_heading
 from catalog_crawler.reading.containers.html_tables import rows_of, text_rows
 from catalog_crawler.reading.containers.markup import Element, base_url, parse_html, readable_text, select, select_css
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import POSITION, Table, located
 from catalog_crawler.spec.containers import Html
 from catalog_crawler.spec.errors import Held, quoted
-from catalog_crawler.spec.extract import ColumnIndex
+from catalog_crawler.spec.extract import ColumnIndex, Extract
 
 
 class HtmlReader:
     def __init__(self, plan: Plan, spec: Html) -> None:
         self._plan, self._spec = plan, spec
-        self._fields = FieldSelectors(plan.located, plan.lists)
-        by_cell = plan.wants_header or any(isinstance(e, ColumnIndex) for e in plan.located.values())
-        self._by_header = bool(spec.table) or (by_cell and not self._fields.selectors)
-        self._by_header_too = by_cell and bool(spec.rows)
+        self._fields = selectors_for(spec, plan.located, plan.lists)
         self._last_row: Element | None = None
 
     def read(self, body: Body) -> Iterator[Table]:
-        root = parse_html(body.text(self._spec.encoding, markup=True), body)
-        rows = self._rows(root)
-        in_table = self._by_header or (self._by_header_too and all(row.tag == "tr" for row in rows))
-        tables = list(self._tables(root, rows, body)) if in_table and rows else [self._blocks(rows)]
+        root = self.parse(body)
+        rows = rows_in(root, self._spec)
+        is_table = not self._spec.rows or not self._fields.selectors or all(row.tag == "tr" for row in rows)
+        in_table = is_table and not reads_by_selectors(self._plan)
+        tables = (
+            list(self._tables(root, rows, body)) if in_table and rows else [records(self._fields.read(rows).values)]
+        )
+        yield from self.finish(root, rows, tables, body)
+
+    def parse(self, body: Body) -> Element:
+        return parse_html(body.text(self._spec.encoding, markup=True), body)
+
+    def finish(self, root: Element, rows: list[Element], tables: list[Table], body: Body) -> Iterator[Table]:
         if not any(map(len, tables)) and not any(table.header for table in tables):
             self._refuse_unless_plainly_empty(root, body)
             tables = [Table({POSITION: []})]
-        elif rows and self._spec.rows:
+        elif rows and rows[-1] is not root:
             self._last_row = rows[-1]
         for table in tables:
             table.document, table.base_url = root, base_url(root, body.url)
             yield table
 
-    def _rows(self, root: Element) -> list[Element]:
-        if self._spec.rows is None:
-            return [root]
-        rows = select_css(root, self._spec.rows)
-        if rows and isinstance(rows[0], str):
-            raise Held(f"rows {self._spec.rows} selects text. Make it select elements.")
-        return rows
-
-    def _blocks(self, rows: list[Element]) -> Table:
-        columns = self._fields.read(rows)
-        # A block in which no field resolves, such as a header row, is not a record.
-        kept = [index for index, values in enumerate(zip(*columns.values(), strict=True)) if any(values)]
-        if len(kept) < len(rows):
-            columns = {name: [values[index] for index in kept] for name, values in columns.items()}
-        return Table({located(name): values for name, values in columns.items()} | {POSITION: [n + 1 for n in kept]})
-
     def _tables(self, root: Element, chosen: list[Element], body: Body) -> Iterator[Table]:
         wanted = set(chosen) if self._spec.rows else None
         offset = 0
         for rows, layout, rest in self._layouts(root, chosen, body):
+            heading = heading_over(rows[0])
             if wanted is not None:
                 texts = [row for row in (*layout.first_rows, *rest) if rows[row.position - 1] in wanted]
                 layout.first_rows, rest = [], iter(texts)
             for table in GridBody(layout, self._spec, self._plan).tables(rest):
-                values = self._fields.read([rows[position - 1] for position in table.columns[POSITION]])
+                values = self._fields.read([rows[position - 1] for position in table.columns[POSITION]]).values
                 table.columns |= {located(name): column for name, column in values.items()}
                 table.columns[POSITION] = [offset + position for position in table.columns[POSITION]]
+                table.heading = heading
                 yield table
             offset += len(rows)
 
@@ -78,7 +71,7 @@ class HtmlReader:
         else:
             scopes = select_css(root, spec.table) if spec.table else [root]
             tables = [t for scope in scopes for t in ([scope] if scope.tag == "table" else scope.iter("table"))]
-        for table in dict.fromkeys(tables):
+        for table in under_heading(list(dict.fromkeys(tables)), spec.section):
             rows = rows_of(table)
             texts = iter(text_rows(table, rows, unless_in_footer=not spec.rows))
             try:
@@ -97,8 +90,7 @@ class HtmlReader:
         return fitting[:1]
 
     def _refuse_unless_plainly_empty(self, root: Element, body: Body) -> None:
-        """A list that has run out looks like the page before it; a notice or a redesign does not."""
-        if self._plan.source.entry.checks.allow_empty or (self._last_row is not None and self._resembles(root)):
+        if self._plan.source.entry.checks.allow_empty or self.has_run_out(root):
             return
         spec = self._spec
         nothing = f"no record matches {spec.rows or spec.table}" if spec.rows or spec.table else "no field is found"
@@ -108,8 +100,10 @@ class HtmlReader:
             "Check the selectors; if an empty page is normal for this source, set checks: {allow_empty: true}."
         )
 
-    def _resembles(self, root: Element) -> bool:
-        assert self._last_row is not None
+    def has_run_out(self, root: Element) -> bool:
+        """A list that has run out looks like the page before it; a notice or a redesign does not."""
+        if self._last_row is None:
+            return False
         holder, earlier = self._last_row.getparent(), self._last_row.getroottree().getroot()
         if holder is not None and holder.tag not in ("html", "body", "main"):
             same_place = (found for found in root.iter(holder.tag) if _lineage(found) == _lineage(holder))
@@ -118,6 +112,37 @@ class HtmlReader:
                 return True
         words = [set(re.findall(r"[^\W\d]+", readable_text(page))) for page in (root, earlier)]
         return len(root) > 0 and words[0] <= words[1]
+
+
+def reads_by_selectors(plan: Plan) -> bool:
+    """Whether no header has to be found."""
+    spec = plan.container
+    if not isinstance(spec, Html) or spec.table:
+        return False
+    by_cell = plan.wants_header or any(isinstance(extract, ColumnIndex) for extract in plan.located.values())
+    has_selectors = any(isinstance(extract, Selector) for extract in plan.located.values())
+    return not by_cell or (has_selectors and not spec.rows)
+
+
+def rows_in(root: Element, spec: Html) -> list[Element]:
+    if spec.rows is None:
+        return [root]
+    rows = select_css(root, spec.rows)
+    if rows and isinstance(rows[0], str):
+        raise Held(f"rows {spec.rows} selects text. Make it select elements.")
+    return under_heading(rows, spec.section)
+
+
+def selectors_for(spec: Html, extracts: Mapping[str, Extract | None], lists: set[str]) -> FieldSelectors:
+    """Where the page is one record, the section narrows its fields rather than its rows."""
+    return FieldSelectors(extracts, lists, None if spec.rows or spec.table else spec.section)
+
+
+def records(columns: Mapping[str, list[str | None]]) -> Table:
+    """A block in which no field resolves, such as a header row, is not a record."""
+    kept = [index for index, values in enumerate(zip(*columns.values(), strict=True)) if any(values)]
+    cells = {located(name): v if len(kept) == len(v) else [v[n] for n in kept] for name, v in columns.items()}
+    return Table({**cells, POSITION: [index + 1 for index in kept]})
 
 
 def _lineage(element: Element) -> list[tuple[object, ...]]:

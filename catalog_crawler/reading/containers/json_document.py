@@ -29,7 +29,7 @@ class JsonReader:
         self._tables = RecordTables(plan)
         self._last_document: Any = None
 
-    def read(self, body: Body) -> Iterator[Table]:
+    def document(self, body: Body) -> Any:
         spec = self._spec
         in_page = bool(spec.script or spec.after)
         text = body.text(spec.encoding, markup=in_page)
@@ -37,7 +37,11 @@ class JsonReader:
         with refusing_bad_json(body, "Only literals can be read, not computed values." if in_page else advice):
             document = self._literal(text, body) if in_page else _whole(text)
             refuse_deep_nesting(document)
-        rows = find_rows(spec.rows, document) if text.strip() else None
+        return document
+
+    def read(self, body: Body) -> Iterator[Table]:
+        document = self.document(body)
+        rows = None if document is None else find_rows(self._spec.rows, document)
         if rows is None:
             self._refuse_unless_plainly_empty(document, body)
         else:

@@ -1,0 +1,1 @@
+"""The evidence gate, and the ladder of repairs behind it."""

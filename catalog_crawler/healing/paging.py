@@ -1,0 +1,124 @@
+"""The gate for the way to the next page. A link that is no longer found is not the end of the list."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from catalog_crawler.healing.baseline import Appearance
+from catalog_crawler.healing.recipe import Recipe, Repair
+from catalog_crawler.healing.shelf import Shelf
+from catalog_crawler.reading.containers.html_links import onward_links
+from catalog_crawler.reading.containers.markup import Element, readable_text
+from catalog_crawler.reading.table import Table
+from catalog_crawler.spec.errors import Held, quoted
+
+
+class PagingWatch:
+    def __init__(self, declared: str, was: dict[str, Any], shelf: Shelf) -> None:
+        self._declared, self._shelf = declared, shelf
+        self._was = was if was.get("next") == declared else {}
+        self.seen: dict[str, Any] = self._was | {"next": declared, "pages": 0}
+        self.used: list[Repair] = []
+        # Why the list may go on although no way to its next page was found.
+        self.doubt: str | None = None
+
+    def next_link(self, page: Table, own_urls: tuple[str, ...]) -> str:
+        """The selector that leads on from this page, which is the declared one where nothing does."""
+        self.seen["pages"] += 1
+        self.seen.setdefault("rows", len(page))
+        root, wording = page.document, self.seen.get("wording")
+        by_wording = _by_wording(root, wording) if wording else None
+        expected = onward_links(root, by_wording, page.base_url, own_urls) if by_wording else {}
+        for repair in (None, *(repair for repair in self._shelf.usable() if repair.recipe.next)):
+            selector = repair.recipe.next if repair and repair.recipe.next else self._declared
+            links = onward_links(root, selector, page.base_url, own_urls)
+            if links and (len(expected) != 1 or expected.keys() <= links.keys()):
+                self._learn(root, next(iter(links.values())))
+                self.used += [repair] if repair and repair not in self.used else []
+                return selector
+        for other, evidence in ((by_wording, f"its wording {quoted(wording)}"), ("[rel~=next]", "rel=next")):
+            # Pages link to their neighbours in other lists too, so rel alone counts only where this list went on.
+            is_plausible = other is by_wording or self._was.get("pages", 0) > self.seen["pages"]
+            if other and is_plausible and len(onward_links(root, other, page.base_url, own_urls)) == 1:
+                return self._repair(other, evidence, own_urls[0])
+        if self._went_on(page) and (
+            strangers := [text for text in _controls(root) if text not in self._was["controls"]]
+        ):
+            self._doubt(own_urls[0], f"it has new controls, such as {quoted(strangers[0])}")
+        return self._declared
+
+    def cursor(self, page: Table, url: str, *, is_there: bool) -> None:
+        self.seen["pages"] += 1
+        self.seen.setdefault("rows", len(page))
+        keys = sorted(set(_scalar_keys(page.document)))
+        if is_there:
+            self.seen["keys"] = sorted({*self.seen.get("keys", ()), *keys})
+        elif self._went_on(page) and (strangers := [key for key in keys if key not in self._was.get("keys", keys)]):
+            self._doubt(url, f"it has the new key {quoted(strangers[0])}")
+
+    def _went_on(self, page: Table) -> bool:
+        """Whether the list went past this page last time, and this page is as full as pages were."""
+        return bool(self._was.get("pages", 0) > self.seen["pages"] and len(page) >= self._was["rows"])
+
+    def _doubt(self, url: str, sign: str) -> None:
+        self.doubt = (
+            f"next {self._declared} finds nothing in {url}, though the last good run went on to page "
+            f"{self._was['pages']}, this page is full, and {sign}."
+        )
+
+    def _learn(self, root: Element, link: Element | None) -> None:
+        wording = "" if link is None else readable_text(link) or link.get("aria-label") or link.get("title") or ""
+        if "wording" not in self.seen:
+            self.seen["wording"] = "" if re.search(r"\d", wording) else wording
+        if self.seen["pages"] <= 2:
+            self.seen["controls"] = sorted({*self.seen.get("controls", ()), *_controls(root)})[:500]
+
+    def _repair(self, selector: str, evidence: str, url: str) -> str:
+        cause = f"next {self._declared} no longer finds the link to the next page."
+        proof = {"rung": "relocation", "confidence": 0.9, "evidence": [evidence]}
+        redesign = next((r for r in self._shelf.usable() if r in self._shelf.new and not r.recipe.next), None)
+        if redesign:
+            redesign.recipe, redesign.next_proof = replace(redesign.recipe, next=selector), proof
+        repair = redesign or Repair(Recipe(next=selector), Appearance(), {}, cause, url, next_proof=proof)
+        objection = "healing.apply is off." if self._shelf.mode == "off" else None
+        if objection := objection or (None if redesign else self._shelf.admit(repair, None)):
+            raise Held(f"In {url}, {cause} {selector} would. {objection} Or correct next in the entry.")
+        self.used.append(repair)
+        return selector
+
+
+def _by_wording(root: Element, wording: str) -> str | None:
+    written = json.dumps(wording, ensure_ascii=False)
+    for link in root.iter("a"):
+        if readable_text(link) == wording:
+            options = [
+                f"a:contains({written})",
+                *(f"a.{name}" for name in link.get("class", "").split() if name.isidentifier()),
+            ]
+            return next((css for css in options if _all_say(root, css, wording)), None)
+        for name in ("aria-label", "title"):
+            if link.get(name) == wording:
+                return f"a[{name}={written}]"
+    return None
+
+
+def _all_say(root: Element, selector: str, wording: str) -> bool:
+    links = onward_links(root, selector, "http://page/", ())
+    return bool(links) and all(link is not None and readable_text(link) == wording for link in links.values())
+
+
+def _controls(root: Element) -> Iterator[str]:
+    """The wording of buttons and of links that carry a number, as pagers' do. Rows' own links vary, so not those."""
+    for element in root.iter("a", "button"):
+        if element.tag == "button" or re.search(r"[?&/-](?:p|page|offset|start)\W?\d", element.get("href", "")):
+            yield f"{element.tag} {re.sub(r'[0-9]+', '9', readable_text(element))[:40]}"
+
+
+def _scalar_keys(node: Any, path: str = "") -> Iterator[str]:
+    for key, value in node.items() if isinstance(node, dict) else ():
+        if isinstance(value, dict):
+            yield from _scalar_keys(value, f"{path}{key}.")
+        elif value and not isinstance(value, list):
+            yield path + key
