@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from catalog_crawler.cli import collecting, consuming, contracts, fixtures, inspecting, sources
+from catalog_crawler.cli import collecting, consuming, contracts, fixtures, inspecting, reviewing, sources
 from catalog_crawler.spec.errors import CatalogCrawlerError
 
 app = typer.Typer(
@@ -20,12 +20,14 @@ _PANELS = {
     "Author": (sources.init, sources.check, consuming.preview, sources.approve),
     "Collect": (collecting.run, collecting.reprocess),
     "Inspect": (inspecting.list_, inspecting.runs, inspecting.show, inspecting.audit),
+    "Decide": (reviewing.release, reviewing.reject),
     "Use": (consuming.export, consuming.trace),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
 app.add_typer(contracts.app, name="schema", rich_help_panel="Author")
+app.add_typer(reviewing.app, name="repairs", rich_help_panel="Decide")
 app.add_typer(fixtures.app, name="fixtures", rich_help_panel="Author")
 
 

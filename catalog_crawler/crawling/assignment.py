@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from catalog_crawler.crawling.pacing import Pacers
 from catalog_crawler.crawling.robots import RobotsCache
-from catalog_crawler.engine.run import Run
-from catalog_crawler.reading.scope import Lookups
+from catalog_crawler.engine.run import Run, StandIns
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.versions import Version
 from catalog_crawler.storage.workspace import Workspace
@@ -19,9 +18,9 @@ logger = logging.getLogger(__name__)
 class Assignment:
     version: Version
     commons: "Commons"
-    # Saved responses that stand in for the network, and other rows than the workspace's for the sources joined.
+    # Saved responses that stand in for the network.
     recording: list[RawFile] | None = None
-    lookups: Lookups | None = None
+    stand_ins: StandIns | None = None
 
 
 class Commons:

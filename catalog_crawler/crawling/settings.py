@@ -50,6 +50,8 @@ DOWNLOADER_MIDDLEWARES_BASE = _without(
     "MetaRefreshMiddleware",
 )
 DOWNLOADER_MIDDLEWARES = {
+    # After retries and redirects, so that it sees only the page that counts.
+    "middlewares.healing.HealingMiddleware": 540,
     "middlewares.boundaries.BoundariesMiddleware": 650,
     "middlewares.cookies.LazyCookiesMiddleware": 700,
     # Nearest to the wire, so that every retry and redirect waits for its turn too.
@@ -65,7 +67,10 @@ ITEM_PIPELINES = {
 
 EXTENSIONS_BASE = _without(default_settings.EXTENSIONS_BASE, "FeedExporter", "TelnetConsole", "RemoteControl")
 EXTENSIONS = {"catalog_crawler.crawling.feeds.PublishedRowsExporter": 0}
-FEED_EXPORTERS = {"csv": "catalog_crawler.crawling.feeds.InertCsvExporter"}
+FEED_EXPORTERS = {
+    "csv": "catalog_crawler.crawling.feeds.InertCsvExporter",
+    "xml": "catalog_crawler.crawling.feeds.WellFormedXmlExporter",
+}
 FEED_EXPORT_ENCODING = "utf-8"
 
 # The longest Retry-After or Crawl-delay that a run waits for, and the longest run, in seconds.

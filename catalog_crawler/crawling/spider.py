@@ -109,13 +109,13 @@ class SourceSpider(Spider):
             self._lock.release()
 
     async def _begin(self) -> Run | None:
-        assignment = self.assignment
+        assignment, commons = self.assignment, self.assignment.commons
         try:
             if not self._lock.acquire(wait=False):
                 self.logger.warning("Another run of %s is under way; waiting for it to end.", self.source)
                 while not self._lock.acquire(wait=False):
                     await asyncio.sleep(_LOCK_POLL_SECONDS)
-            self.run = Run(assignment.commons.workspace, assignment.version, lookups=assignment.lookups)
+            self.run = Run(commons.workspace, assignment.version, commons.policy, stand_ins=assignment.stand_ins)
         except (CatalogCrawlerError, OSError) as error:
             self.outcome = CatalogCrawlerError(f"{self.source}: the run could not start. {error}")
         except asyncio.CancelledError:

@@ -10,6 +10,8 @@ from catalog_crawler.checking.checker import Checked, Checker
 from catalog_crawler.checking.drift import Drift, compare
 from catalog_crawler.checking.profile import FieldProfile
 from catalog_crawler.engine.extraction import Batch, Extraction
+from catalog_crawler.healing.field_gate import ROWS
+from catalog_crawler.healing.healer import Memory
 from catalog_crawler.reading.scope import Lookups
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.raw import RawFile
@@ -30,12 +32,15 @@ class Findings:
     profile: dict[str, Any]
     provenance: dict[str, Any]
     objections: list[str] = field(default_factory=list)
+    # Whether the rows that were read meet the contract, so that a person who has checked them may publish them.
+    is_releasable: bool = False
 
 
 class Engine:
-    def __init__(self, source: Source, lookups: Lookups, history: History) -> None:
+    def __init__(self, source: Source, lookups: Lookups, history: History, memory: Memory) -> None:
         self.source, self._history = source, history
-        self.extraction = Extraction(source, lookups)
+        self.extraction = Extraction(source, lookups, memory)
+        self.healer = self.extraction.healer
         self._checker = Checker(source)
         self.records = self.rejected = 0
         self._first_reject: str | None = None
@@ -61,7 +66,11 @@ class Engine:
     def findings(self, *, complete: bool) -> Findings:
         """`complete` is false where reading stopped early; only what was seen until then is judged."""
         on_drift = self.source.contract.on_drift
-        drifts = self.extraction.projection.drift(complete=complete) + (self._changed_values() if complete else [])
+        unproven = self._unproven()
+        missing = self.extraction.projection.drift(complete=complete)
+        told = {drift.field for drift in unproven}
+        drifts = unproven + [drift for drift in missing if drift.kind != "missing_column" or drift.field not in told]
+        drifts += [drift for drift in self._changed_values() if drift.field not in told] if complete else []
         drifts = [drift for drift in drifts if drift.response(on_drift) != "ignore"]
         before = self._history.last_fetched
         known = {tuple(pair) for pair in before.profile["drift"]} if before and before.profile else set()
@@ -77,12 +86,20 @@ class Engine:
             self._provenance(),
         )
         findings.objections += [_objection(event) for event in events if event.response == "fail"]
+        findings.objections += filter(None, [self.healer.paging.doubt])
+        is_gone = any(drift.kind == "missing_column" and drift.required for drift in missing)
+        findings.is_releasable = complete and not is_gone and (self.records > 0 or not self.rejected)
         findings.objections += self._count_objections() if complete and not findings.objections else []
         return findings
 
     def _checked(self, batch: Batch) -> Batch:
         batch.rows, batch.rejects = self.check(batch.texts, batch.rejects, batch.delimiter, last=batch.last)
         return batch
+
+    def _unproven(self) -> list[Drift]:
+        """To a consumer, a field that cannot be proven is a missing one, so it has that response."""
+        found = sorted(self.healer.unproven.items(), key=lambda item: item[0] != ROWS)
+        return [Drift("missing_column", name, detail, required=holds) for name, (detail, holds) in found]
 
     def _changed_values(self) -> list[Drift]:
         last_good = self._history.last_good
@@ -124,6 +141,7 @@ class Engine:
                 "confidence": 0.0 if name in missing and not self._checker.filled[name] else 1.0,
                 "filled": self._checker.filled[name],
             }
+            | self.healer.provenance(name)
             for name in self._checker.profiles
         }
 

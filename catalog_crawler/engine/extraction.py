@@ -9,6 +9,7 @@ from catalog_crawler.checking.checker import as_rejects
 from catalog_crawler.checking.cleaning import clean
 from catalog_crawler.engine.batching import Batcher
 from catalog_crawler.engine.projection import LINEAGE_NAMES, Projection
+from catalog_crawler.healing.healer import Healer, Memory
 from catalog_crawler.reading.files import FileReader
 from catalog_crawler.reading.plan import Plan, comparable
 from catalog_crawler.reading.scope import Lookups, MissingColumn, Scope
@@ -32,13 +33,14 @@ class Batch:
 
 
 class Extraction:
-    def __init__(self, source: Source, lookups: Lookups) -> None:
+    def __init__(self, source: Source, lookups: Lookups, memory: Memory) -> None:
         self.plan = Plan(source)
         self._scope = Scope(self.plan, lookups)
-        self._files = FileReader(self.plan)
+        self.healer = Healer(self.plan, memory)
+        self._files = FileReader(self.plan, self.healer)
         self._batcher = Batcher()
         self._steps = [reshaper_for(step, self._scope) for step in source.entry.steps]
-        self.projection = Projection(self._scope)
+        self.projection = Projection(self._scope, memory.door)
         self._spellings: dict[str, str] = {}
         self._examined: tuple[RawFile, list[Table]] | None = None
         self._rejects: list[pl.DataFrame] = []

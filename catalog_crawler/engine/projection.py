@@ -7,18 +7,21 @@ import polars as pl
 from catalog_crawler.checking.checker import BASE_URL, part_column
 from catalog_crawler.checking.columns import nulls
 from catalog_crawler.checking.drift import Drift
+from catalog_crawler.engine.free_text import structure
+from catalog_crawler.llm.door import Door
 from catalog_crawler.reading import table
 from catalog_crawler.reading.plan import comparable, time_columns
 from catalog_crawler.reading.scope import MissingColumn, Scope
 from catalog_crawler.spec.errors import quoted
-from catalog_crawler.spec.extract import WHOLE_FILE, Column, SqlExpression
+from catalog_crawler.spec.extract import WHOLE_FILE, Ai, Column, SqlExpression
 from catalog_crawler.spec.field import ContractField
 
 LINEAGE_NAMES = {table.FILE: "_raw_file", table.MEMBER: "_member", table.POSITION: "_position"}
 
 
 class Projection:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, door: Door) -> None:
+        self._door = door
         self._scope, self._plan, self._source = scope, scope.plan, scope.plan.source
         self._known = {comparable(name) for name in (*self._plan.container.ignore_columns, *self._plan.labels)}
         self._per_row = [f.name for f in self._source.fields if not isinstance(self._plan.extracts[f.name], WHOLE_FILE)]
@@ -30,17 +33,22 @@ class Projection:
     def project(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The frame, with any problems that SQL found in it, and the texts of its rows."""
         texts: dict[str, pl.Series] = {}
-        refusals = []
+        refusals: dict[str, MissingColumn] = {}
+        is_fatal = False
         for field in self._source.fields:
             try:
                 frame, texts[field.name] = self._text(frame, field)
+                if isinstance(ai := field.extract, Ai):
+                    frame, texts[field.name] = structure(frame, texts[field.name], field, ai.instruction, self._door)
                 frame = self._add_time_parts(frame, field, texts)
             except MissingColumn as refusal:
                 self.missing[field.name] = Drift("missing_column", field.name, str(refusal), field.required)
-                refusals += [refusal] if field.required or field.name in texts else []
+                refusals[field.name] = refusal
+                is_fatal |= field.required or field.name in texts
                 texts[field.name] = nulls(pl.String(), len(frame))
-        if refusals:
-            raise refusals[0]
+        if refusals and (is_fatal or refusals.keys() >= set(self._per_row)):
+            required = (refusals[spec.name] for spec in self._source.fields if spec.required and spec.name in refusals)
+            raise next(required, next(iter(refusals.values())))
         self._rows += len(frame)
         self._found.update({name: text.count() for name, text in texts.items()})
         lineage = {new: frame[old] for old, new in LINEAGE_NAMES.items()} | {BASE_URL: frame[table.BASE_URL]}
@@ -58,7 +66,7 @@ class Projection:
     def drift(self, *, complete: bool) -> list[Drift]:
         missing = dict(self.missing)
         for field in self._source.fields if complete and self._rows else ():
-            if field.name in self._plan.located and not self._found[field.name]:
+            if field.name in self._plan.located and not self._found[field.name] and not isinstance(field.extract, Ai):
                 extract = self._plan.located[field.name]
                 detail = f"{field.name}: {extract.strategy} {extract.describe()} finds nothing in any row."
                 required = field.required or not any(self._found[name] for name in self._per_row)
@@ -77,7 +85,8 @@ class Projection:
         if isinstance(extract, SqlExpression):
             frame, values = self._scope.evaluate(frame, extract.expression, field.decimal_mark, field.null_values)
             return frame, self._scope.text(values, field.decimal_mark, for_number=field.data_type.is_number)
-        if isinstance(extract, Column):
+        # A repair puts what it finds in the field's own column, whatever the approved strategy is.
+        if isinstance(extract, Column) and table.located(field.name) not in frame.columns:
             column, wanted = self._plan.column_of(extract, frame.columns), extract.column or extract.match
         else:
             column, wanted = table.located(field.name), f"{extract.strategy} {extract.describe()}"

@@ -13,8 +13,12 @@ def recover(workspace: Workspace, source: str) -> None:
             follow_commit(workspace, verdict)
             continue
         folders.discard_unpublished()
-        record.state, record.finished_at = State.FAILED, now()
-        record.diagnosis = "The process ended before the run did. Nothing was published."
+        if record.diagnosis:
+            # It was held, and its release was cut short.
+            record.state = State.QUARANTINED
+        else:
+            record.state, record.finished_at = State.FAILED, now()
+            record.diagnosis = "The process ended before the run did. Nothing was published."
         workspace.ledger.runs.finish(record)
 
 

@@ -6,17 +6,20 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import polars as pl
 from uuid_utils import uuid7
 
 from catalog_crawler.engine.engine import Engine, History
+from catalog_crawler.engine.memory import recall, remember
 from catalog_crawler.engine.published import LINEAGE, LatestRuns
 from catalog_crawler.engine.recovery import follow_commit, recover
+from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.scope import Lookups
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held
+from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord, State
@@ -25,12 +28,36 @@ from catalog_crawler.storage.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
+_HOW_TO_RELEASE = (
+    " Check the rows with `catalog-crawler preview {source} --run {run}`. If they are right, "
+    "`catalog-crawler release {run} --by YOUR_NAME` publishes them; if not, correct the entry or the contract."
+)
+
+
+@dataclass(frozen=True)
+class StandIns:
+    """For a run that is thrown away: other sources' rows and a model's answers, in place of its workspace's."""
+
+    lookups: Lookups
+    door: Door
+
 
 class Run:
-    """The caller holds the source's lock. `original` is the run whose bytes are being read again, if any."""
+    """The caller holds the source's lock.
+
+    `original` is the run whose bytes are being read again, if any. `released_by` is the person who vouches for it:
+    a held run is then published under its own id.
+    """
 
     def __init__(
-        self, workspace: Workspace, version: Version, original: RunRecord | None = None, lookups: Lookups | None = None
+        self,
+        workspace: Workspace,
+        version: Version,
+        policy: Policy,
+        original: RunRecord | None = None,
+        *,
+        stand_ins: StandIns | None = None,
+        released_by: str | None = None,
     ) -> None:
         recover(workspace, version.name)
         self._workspace, self.source, runs, started = workspace, version.source, workspace.ledger.runs, now()
@@ -39,13 +66,21 @@ class Run:
             str(uuid7()), version.name, version.number, version.schema_ref, State.RUNNING, started, collected
         )
         self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
+        self._resumes = bool(released_by and original and original.state == State.QUARANTINED)
+        if original and self._resumes:
+            self.record.run_id, self.record.started_at = original.run_id, original.started_at
+        if released_by:
+            self.record.decision, self.record.decided_by = "released", released_by
         self.folders = workspace.folders(self.record)
         self._joined = LatestRuns(workspace, self.source)
         history = History(
             runs.last_published(version.name, before=collected, with_rows=True),
             runs.last_fetched(version.name, before=collected),
         )
-        self.engine = Engine(self.source, lookups or self._joined, history)
+        door = stand_ins.door if stand_ins else Door(workspace.ledger, policy, version.name, self.record.run_id)
+        memory = recall(workspace.ledger, self.source, policy, door)
+        memory.trusts_optional = bool(released_by and self.record.replaces)
+        self.engine = Engine(self.source, stand_ins.lookups if stand_ins else self._joined, history, memory)
         self._previous = None if original else runs.last_published(version.name)
         earlier = workspace.folders(self._previous).raw.files() if self._previous else []
         self.previous_files = [file for file in earlier if file.is_data]
@@ -56,7 +91,7 @@ class Run:
         self._same_so_far = self._could_repeat()
         self._staged = self._parts = 0
         self._staged_all = self._sealed = False
-        runs.start(self.record)
+        runs.start(self.record, again=self._resumes)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -90,6 +125,10 @@ class Run:
     def is_unchanged(self) -> bool:
         return self.fetched_all and self._same_so_far and len(self.files) == len(self.previous_files)
 
+    @property
+    def examines_on_arrival(self) -> bool:
+        return not self._same_so_far and not self.error and self.engine.healer.examines_on_arrival
+
     def stage(self, number: int, rows: pl.DataFrame, rejects: list[pl.DataFrame], *, last: bool) -> None:
         if number != self._staged:
             raise CatalogCrawlerError("An item pipeline dropped or reordered a batch of rows. Remove or mend it.")
@@ -114,7 +153,8 @@ class Run:
             shutil.rmtree(self.folders.raw.path, ignore_errors=True)
             return
         joined = [[name, ref, run.run_id] for (name, ref), run in self._joined.runs.items() if run]
-        about = {"source": self.source.name, "run_id": self.record.run_id, "joined": joined}
+        about: dict[str, object] = {"source": self.source.name, "run_id": self.record.run_id, "joined": joined}
+        about |= {"answers": dict(answers)} if (answers := self.engine.healer.memory.door.answers) else {}
         self.folders.raw.seal(landed, complete=self.fetched_all, **about)
         self._sealed = True
 
@@ -148,14 +188,19 @@ class Run:
         findings, record = self.engine.findings(complete=not self.error), self.record
         record.drift_events, record.profile, record.provenance = findings.events, findings.profile, findings.provenance
         record.quarantined = self.engine.rejected
-        if objections := list(dict.fromkeys([*([str(self.error)] if self.error else []), *findings.objections])):
+        is_waived = record.decision == "released" and findings.is_releasable
+        objections = [*([str(self.error)] if self.error else []), *([] if is_waived else findings.objections)]
+        if objections := list(dict.fromkeys(objections)):
             more = f" And {len(objections) - 3} more." if len(objections) > 3 else ""
-            self.error = Held(" ".join(objections[:3]) + more)
+            advice = _HOW_TO_RELEASE.format(source=record.source, run=record.run_id) if findings.is_releasable else ""
+            self.error = Held(" ".join(objections[:3]) + more + advice)
+        remember(self._workspace.ledger, self.engine.healer, record, publishes=not self.error)
 
     def _close_unpublished(self) -> RunRecord:
         record = self.record
         record.state = State.QUARANTINED if isinstance(self.error, Held) else State.FAILED
-        record.diagnosis = str(self.error)
+        record.diagnosis, record.decision, record.decided_by = str(self.error), None, None
+        record.state = State.QUARANTINED if self._resumes else record.state
         # The ledger has the diagnosis too, so a disk that is full must not keep it from being told.
         with suppress(OSError):
             if record.state == State.QUARANTINED:

@@ -20,11 +20,10 @@ class Approval:
 
 
 def approve(workspace: Workspace, name: str, by: str) -> Approval:
-    if not by.strip():
-        raise InvalidRequest("An approval needs a name. Give it with --by.")
+    by = require_name(by)
     draft, versions = workspace.draft(name), workspace.ledger.versions
     source, current = draft.source, versions.current(name)
-    policy = workspace.policy(by.strip())
+    policy = workspace.policy(by)
     if current and current.checksum == source.checksum:
         return Approval(name, current.number, current.checksum, is_new=False, diff="")
     require_approvable(workspace, draft, policy)
@@ -34,8 +33,14 @@ def approve(workspace: Workspace, name: str, by: str) -> Approval:
         for old, new in zip(before, (draft.entry, draft.contract), strict=True)
         for line in unified_diff(old.splitlines(), new.text.splitlines(), "approved", new.path, lineterm="")
     ]
-    number = versions.approve(source, draft.entry.text, draft.contract.text, by.strip())
+    number = versions.approve(source, draft.entry.text, draft.contract.text, by)
     return Approval(name, number, source.checksum, is_new=True, diff="\n".join(diff))
+
+
+def require_name(by: str) -> str:
+    if not by.strip():
+        raise InvalidRequest("A decision needs the name of who makes it. Give it with --by.")
+    return by.strip()
 
 
 def require_approvable(workspace: Workspace, draft: Draft, policy: Policy) -> None:

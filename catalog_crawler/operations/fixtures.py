@@ -12,6 +12,8 @@ from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
 from catalog_crawler.engine.published import contract_of, scan_runs
 from catalog_crawler.engine.rendering import plain_rows
+from catalog_crawler.engine.run import StandIns
+from catalog_crawler.llm.door import Door
 from catalog_crawler.operations.collect import scratch_workspace
 from catalog_crawler.operations.consume import scan
 from catalog_crawler.operations.formats import write_rows
@@ -60,7 +62,8 @@ def add_fixture(workspace: Workspace, name: str, run_id: str | None = None) -> P
     for file in raw.files():
         file.verify()
         files.append(replace(file, path=shutil.copyfile(file.path, draft / file.path.name)))
-    RawFolder(draft).seal(files, complete=True, source=name)
+    answers = {key: answer for key, answer in raw.manifest().get("answers", {}).items() if key.startswith("extraction")}
+    RawFolder(draft).seal(files, complete=True, source=name, **({"answers": answers} if answers else {}))
     for other, pinned, joined_id in raw.manifest()["joined"]:
         joined = find_run(workspace, joined_id)
         rows = scan_runs(workspace, [joined], contract_of(workspace, joined.schema_ref))
@@ -81,6 +84,7 @@ def replay(workspace: Workspace, name: str) -> Replay:
         if not (folder / EXPECTED).is_file():
             raise InvalidRequest(f"There is no fixture. Run the source, then `catalog-crawler fixtures add {name}`.")
         expected, recording = _expected_rows(folder / EXPECTED), RawFolder(folder).files()
+        answers = RawFolder(folder).manifest().get("answers", {})
         if lost := [file.path for file in recording if not file.path.is_file()]:
             raise InvalidRequest(f"{lost[0]} is missing. Restore it, or add the fixture again.")
     except CatalogCrawlerError as error:
@@ -93,7 +97,9 @@ def replay(workspace: Workspace, name: str) -> Replay:
 
     outcomes: list[Outcome] = []
     with scratch_workspace(source) as scratch:
-        assignment = Assignment(scratch.approved(name), Commons(scratch), recording, lookups)
+        assignment = Assignment(
+            scratch.approved(name), Commons(scratch), recording, StandIns(lookups, Door.replaying(answers))
+        )
         crawl_all([assignment], crawl_settings({}), lambda _, outcome: outcomes.append(outcome))
         (outcome,) = outcomes
         if not isinstance(outcome, RunRecord):
@@ -106,6 +112,9 @@ def replay(workspace: Workspace, name: str) -> Replay:
 
 def _compare(run: RunRecord, rows: list[dict[str, Any]], expected: list[dict[str, Any]]) -> Replay:
     result = Replay(run.source, len(rows))
+    result.faults += [
+        f"A repair was needed. {event.detail}" for event in run.drift_events if event.kind == "selector_repaired"
+    ]
     if len(rows) != len(expected):
         result.faults.append(f"{len(rows):,} rows came out, and {len(expected):,} are expected.")
     for name in dict.fromkeys([*run.provenance, *(expected[0] if expected else ())]):

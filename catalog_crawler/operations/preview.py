@@ -9,11 +9,16 @@ import polars as pl
 
 from catalog_crawler.engine.engine import Engine, History
 from catalog_crawler.engine.extraction import Extraction
+from catalog_crawler.engine.memory import recall
 from catalog_crawler.engine.published import LatestRuns
+from catalog_crawler.engine.run import StandIns
+from catalog_crawler.healing.healer import Memory
+from catalog_crawler.llm.door import Door
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.reading.table import POSITION, for_people
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held, InvalidRequest
 from catalog_crawler.spec.source import Source
+from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import Event, RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
@@ -37,12 +42,22 @@ def preview(
         raise InvalidRequest(f"--step goes from 0, the container's table, to {len(source.entry.steps)} for {name}.")
     with _files(workspace, source, inputs, run_id) as files:
         lookups = LatestRuns(workspace, source)
+        memory = _memory(workspace, source, with_repairs=run_id is not None)
         if step is None:
-            return _rows(Engine(source, lookups, History()), files)
-        extraction = Extraction(source, lookups)
+            return _rows(Engine(source, lookups, History(), memory), files)
+        extraction = Extraction(source, lookups, memory)
         frames = [frame for file in files for frame in extraction.reshaped(file, step)] + [*extraction.remainder(step)]
         shown = [for_people(frame).with_columns(_position=frame[POSITION]) for frame in frames]
         return Preview(pl.concat(shown, how="diagonal") if shown else pl.DataFrame(), extraction.take_rejects())
+
+
+def _memory(workspace: Workspace, source: Source, *, with_repairs: bool) -> Memory:
+    """A run's files are read as the run read them; any others by the entry alone. No model is ever called."""
+    if not workspace.has_ledger:
+        return Memory()
+    policy = workspace.ledger.versions.policy(None, SYSTEM)
+    door = Door(workspace.ledger, policy, source.name, None, read_only=True)
+    return recall(workspace.ledger, source, policy, door) if with_repairs else Memory(door=door)
 
 
 def _rows(engine: Engine, files: list[RawFile]) -> Preview:
@@ -87,7 +102,9 @@ def _fetched(workspace: Workspace, name: str) -> Iterator[list[RawFile]]:
         # The policy and the hosts' budgets are the real workspace's; only the run is thrown away.
         commons = Commons(workspace)
         commons.workspace = scratch
-        assignment = Assignment(version, commons, lookups=LatestRuns(workspace, version.source))
+        assignment = Assignment(
+            version, commons, stand_ins=StandIns(LatestRuns(workspace, version.source), Door.replaying({}))
+        )
         crawl_all([assignment], crawl_settings({}), lambda _, outcome: outcomes.append(outcome))
         (outcome,) = outcomes
         if isinstance(outcome, CatalogCrawlerError):

@@ -19,9 +19,8 @@ def reprocess(
 ) -> Iterator[RunRecord]:
     """Oldest first. A run that is published supersedes its original; one that is held leaves it in place."""
     version = workspace.approved(name)
-    lock = SourceLock(workspace.data, name)
-    lock.acquire(wait=True)
-    try:
+    policy = workspace.policy()
+    with SourceLock(workspace.data, name):
         recover(workspace, name)
         published = {run.collected_at: run for run in workspace.ledger.runs.in_state(name, State.PUBLISHED)}
         named = [_with_bytes(workspace, name, run_id) for run_id in run_ids]
@@ -30,9 +29,9 @@ def reprocess(
         originals = {run.collected_at: published.get(run.collected_at, run) for run in chosen}
         for collected_at in sorted(originals):
             if not (outdated_only and originals[collected_at].version == version.number):
-                yield _rebuild(workspace, version, originals[collected_at])
-    finally:
-        lock.release()
+                yield rebuild(
+                    workspace, Run(workspace, version, policy, originals[collected_at]), originals[collected_at]
+                )
 
 
 def _held_earlier(workspace: Workspace, version: Version) -> list[RunRecord]:
@@ -55,15 +54,16 @@ def _with_bytes(workspace: Workspace, name: str, run_id: str) -> RunRecord:
     return run
 
 
-def _rebuild(workspace: Workspace, version: Version, original: RunRecord) -> RunRecord:
-    run, raw, landed = Run(workspace, version, original), workspace.folders(original).raw, []
+def rebuild(workspace: Workspace, run: Run, original: RunRecord) -> RunRecord:
+    raw, landed = workspace.folders(original).raw, []
     with run.guarded():
         if not raw.manifest()["complete"]:
             raise InvalidRequest(f"The raw files of run {original.run_id} are gone. Restore {raw.path}.")
-        run.folders.raw.path.mkdir(parents=True)
+        run.folders.raw.path.mkdir(parents=True, exist_ok=True)
         for file in raw.files():
             file.verify()
-            share(file.path, place := run.folders.raw.path / file.path.name)
+            if (place := run.folders.raw.path / file.path.name) != file.path:
+                share(file.path, place)
             landed.append(replace(file, path=place, records=0))
         run.files, run.fetched_all = [file for file in landed if file.is_data], True
         for batch in run.engine.process(run.files):

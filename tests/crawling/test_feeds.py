@@ -7,8 +7,6 @@ import pytest
 from tests.crawling.helpers import FIELDS, ROWS, add_files, answer
 from tests.support import field
 
-XML = ("-s", 'FEED_EXPORTERS={"xml": "catalog_crawler.crawling.feeds.WellFormedXmlExporter"}')
-
 
 def feed(space, name="s"):
     """The run's state, and the rows of its feed."""
@@ -38,7 +36,7 @@ def test_every_format_gets_the_published_rows(site, space):
 
 def test_xml_is_well_formed_and_a_null_is_empty(site, space):
     space.add("s", site.serve("/d.csv", "n,note\n1,\n2,a\x07<b\n"), [*FIELDS, field("note")])
-    space.run("s", *XML, "-s", "FEEDS=" + json.dumps({str(space.home / "feed.xml"): {"format": "xml"}}))
+    space.run("s", "-s", "FEEDS=" + json.dumps({str(space.home / "feed.xml"): {"format": "xml"}}))
     assert [note.text for note in ElementTree.parse(space.home / "feed.xml").iter("note")] == [None, "a\ufffd<b"]
 
 

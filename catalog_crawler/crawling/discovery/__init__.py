@@ -13,7 +13,7 @@ from catalog_crawler.storage.raw import RawFile
 def discover(run: Run, fetcher: Fetcher, concurrency: int) -> AsyncGenerator[RawFile, None]:
     entry = run.source.entry
     if isinstance(entry.discovery, NextLink | Cursor):
-        return follow_pages(entry.discovery, entry.transport, fetcher, run.engine.extraction.examine)
+        return follow_pages(entry.discovery, entry.transport, fetcher, run.engine.extraction)
     files = fetch_in_order(known_requests(entry.discovery, entry.transport), fetcher, concurrency)
     is_paged = numbers_pages(entry.discovery, entry.transport)
     return refusing_repeats(files, run.engine.extraction.examine) if is_paged else files

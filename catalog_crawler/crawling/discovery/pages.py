@@ -2,12 +2,14 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from http import HTTPStatus
 
 from catalog_crawler.crawling.failures import BadStatus
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.requests import Ask
+from catalog_crawler.engine.extraction import Extraction
+from catalog_crawler.healing.paging import PagingWatch
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.discovery import Cursor, NextLink
 from catalog_crawler.spec.errors import FetchFailed
@@ -20,9 +22,9 @@ _PAST_THE_END = (HTTPStatus.NOT_FOUND, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABL
 
 
 async def follow_pages(
-    spec: NextLink | Cursor, transport: Transport, fetcher: Fetcher, examine: Callable[[RawFile], list[Table]]
+    spec: NextLink | Cursor, transport: Transport, fetcher: Fetcher, extraction: Extraction
 ) -> AsyncGenerator[RawFile, None]:
-    trail = _Trail(spec, Ask.of(transport))
+    trail = _Trail(spec, Ask.of(transport), extraction.healer.paging)
     for number in range(1, spec.max_pages + 1):
         if trail.ask is None:
             break
@@ -37,7 +39,7 @@ async def follow_pages(
         elif number > 1 and not file.size:
             raise FetchFailed(f"Page {number} ({file.url}) came with an empty body. Run again later.")
         else:
-            trail.advance(number, file, await asyncio.to_thread(examine, file))
+            trail.advance(number, file, await asyncio.to_thread(extraction.examine, file))
         if file.is_data:
             yield file
     if trail.ask is not None:
@@ -48,8 +50,8 @@ async def follow_pages(
 class _Trail:
     """What the pages so far have shown, and from that the next request: None at the end of the list."""
 
-    def __init__(self, spec: NextLink | Cursor, first: Ask) -> None:
-        self._spec, self._first = spec, first
+    def __init__(self, spec: NextLink | Cursor, first: Ask, watch: PagingWatch) -> None:
+        self._spec, self._first, self._watch = spec, first, watch
         self.ask: Ask | None = first
         self._asked: set[str] = set()
         self._pages_by_rows: dict[str, int] = {}
@@ -99,14 +101,16 @@ class _Trail:
     def _following(self, file: RawFile, page: Table, *, has_rows: bool) -> tuple[Ask | None, bool]:
         from catalog_crawler.crawling.discovery.cursor import after_cursor, refuse_error_page, stated_total
         from catalog_crawler.crawling.discovery.next_link import after_link
+        from catalog_crawler.reading.containers.json_records import find
 
         if isinstance(self._spec, NextLink):
-            return after_link(self._spec, file, page), False
+            return after_link(self._watch, file, page), False
         if not has_rows:
             refuse_error_page(file, page.document)
         # A list may change while it is read, so the latest total counts; but an empty page often states 0.
         if (total := stated_total(self._spec, page.document)) is not None and (has_rows or self._total is None):
             self._total = total
+        self._watch.cursor(page, file.url, is_there=bool(find(self._spec.next, page.document)))
         return after_cursor(self._spec, file, page.document, self._first)
 
 

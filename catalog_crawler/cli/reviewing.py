@@ -1,0 +1,119 @@
+"""Commands with which a person decides on held runs and on repairs."""
+
+import json
+from typing import Annotated, Any
+
+import typer
+
+from catalog_crawler.cli.inspecting import OptionalName
+from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, workspace
+
+app = typer.Typer(help="See, accept, revoke and promote repairs of broken selectors.", no_args_is_help=True)
+
+Run = Annotated[str, typer.Argument(help="Its id, or the start or end of it.", show_default=False)]
+Number = Annotated[int, typer.Argument(help="The repair's number.", min=1, max=2**31, show_default=False)]
+By = Annotated[str, typer.Option(help="Who decides; it goes into the audit trail.", show_default=False)]
+ByLogin = Annotated[str, typer.Option(envvar=["LOGNAME", "USER"], help="Who decides. Default: your login name.")]
+_NOBODY_NAMED = "unnamed user"
+
+
+def release(run: Run, by: By, as_json: AsJson = False) -> None:
+    """Publish a held run that you have checked, and take its page as the new baseline."""
+    from catalog_crawler.operations import review
+
+    record = review.release(workspace(), run, by)
+    tell(record)
+    if as_json:
+        print_json(record.summary())
+    raise typer.Exit(record.exit_code)
+
+
+def reject(run: Run, by: ByLogin = _NOBODY_NAMED, as_json: AsJson = False) -> None:
+    """Close a held run without publishing it."""
+    from catalog_crawler.operations import review
+
+    record = review.reject(workspace(), run, by)
+    tell(f"{record.source}: run {record.run_id} is rejected. Its files stay in the quarantine zone.")
+    if as_json:
+        print_json(record.summary())
+
+
+@app.command("list")
+def list_(name: OptionalName = None, as_json: AsJson = False) -> None:
+    """List repairs, newest first."""
+    from catalog_crawler.operations.repairs import list_repairs
+
+    found = list_repairs(workspace(), name)
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ("repair", "source", "state", "found (UTC)", "fields", "runs"),
+        ((r["id"], r["source"], _state(r), r["found_at"][:16], ", ".join(_proofs(r)), len(r["runs"])) for r in found),
+    )
+
+
+@app.command()
+def show(number: Number, as_json: AsJson = False) -> None:
+    """Show what broke, where the fields are now, and the evidence."""
+    from catalog_crawler.operations.repairs import describe
+
+    repair = describe(workspace(), number)
+    if as_json:
+        print_json(repair)
+        return
+    facts = {key: repair[key] for key in ("source", "cause", "url", "found_in", "decided_by")}
+    facts |= {"state": _state(repair), "container": _inline(repair["container"])}
+    facts |= {"not found": ", ".join(repair["not_found"]), "runs": "\n".join(repair["runs"])}
+    print_table(("", ""), [(key, value) for key, value in facts.items() if value])
+    print()
+    print_table(
+        ("field", "now at", "rung", "confidence", "evidence"),
+        (
+            (name, p.get("selector") or _inline(p["extract"]), p["rung"], p["confidence"], "; ".join(p["evidence"]))
+            for name, p in _proofs(repair).items()
+        ),
+    )
+
+
+@app.command()
+def accept(number: Number, by: ByLogin = _NOBODY_NAMED) -> None:
+    """Vouch for a repair, so that runs use it."""
+    from catalog_crawler.operations import repairs
+
+    source = repairs.accept(workspace(), number, by)["source"]
+    tell(f"Repair {number} is accepted. The next run of {source} uses it; so does `reprocess {source} --run RUN`.")
+
+
+@app.command()
+def revoke(number: Number, by: ByLogin = _NOBODY_NAMED, as_json: AsJson = False) -> None:
+    """Stop using a repair, and print the published runs that relied on it."""
+    from catalog_crawler.operations import repairs
+
+    repair = repairs.revoke(workspace(), number, by)
+    advice = f" Correct the entry, approve it, and `reprocess {repair['source']}`." if repair["runs"] else ""
+    tell(f"Repair {number} is revoked. Published runs that relied on it: {len(repair['runs'])}.{advice}")
+    if as_json:
+        print_json(repair)
+    else:
+        print(*repair["runs"], sep="\n")
+
+
+@app.command()
+def promote(number: Number) -> None:
+    """Write a repair's selectors into the entry, for approval."""
+    from catalog_crawler.operations import repairs
+
+    tell(f"Wrote repair {number} into {repairs.promote(workspace(), number)}. Read it, then approve the entry.")
+
+
+def _state(repair: dict[str, Any]) -> str:
+    return str(repair["state"]) if repair["is_current"] else "outdated"
+
+
+def _proofs(repair: dict[str, Any]) -> dict[str, Any]:
+    return dict(repair["fields"]) | ({"(next page)": repair["next"]} if repair["next"] else {})
+
+
+def _inline(written: dict[str, Any]) -> str:
+    return ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in written.items())

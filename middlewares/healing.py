@@ -1,0 +1,37 @@
+"""Takes each HTML page through the evidence gate and the repair ladder as it arrives, while others download."""
+
+import asyncio
+from http import HTTPStatus
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+
+from catalog_crawler.crawling.http import SPOOL_TO
+from catalog_crawler.crawling.spider import SourceSpider
+from catalog_crawler.reading.body import Body
+
+
+class HealingMiddleware:
+    """A body that is packed, on disk, or likely to be unchanged climbs the same ladder when it is read."""
+
+    def __init__(self, spider: SourceSpider) -> None:
+        self._spider = spider
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if not isinstance(crawler.spider, SourceSpider):
+            raise NotConfigured
+        return cls(crawler.spider)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        run, place = self._spider.run, request.meta.get(SPOOL_TO)
+        is_page = response.status == HTTPStatus.OK and b"<" in response.body[:8]
+        if is_page and place and run and run.examines_on_arrival:
+            content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
+            body = Body(place, "", response.url, content_type, content=response.body)
+            with run.guarded():
+                await asyncio.to_thread(run.engine.healer.examine_on_arrival, body)
+        return response
