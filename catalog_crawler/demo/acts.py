@@ -1,5 +1,8 @@
 """The demo's story. Each act goes on from the workspace that the last one left."""
 
+from functools import partial
+
+from catalog_crawler.demo.pages import redesigned_tenders
 from catalog_crawler.demo.stage import SOURCES, Stage
 
 
@@ -19,4 +22,21 @@ def first_collection(stage: Stage) -> None:
                 print(path.relative_to(stage.project))
 
 
-ACTS = (first_collection,)
+def redesign(stage: Stage) -> None:
+    stage.publisher.pages["/tenders"] = redesigned_tenders
+    stage.say("The port redesigns its tenders: the list becomes a table, with new labels and a new link to page 2.")
+    stage.run("catalog-crawler run harbour-tenders")
+    stage.say("Every selector broke, and the rows are right. One repair did it, with no model:")
+    stage.run("catalog-crawler export harbour-tenders --format csv")
+    stage.run("catalog-crawler repairs show 1")
+
+
+def change_of_unit(stage: Stage) -> None:
+    stage.publisher.pages["/tenders"] = partial(redesigned_tenders, in_thousands=True)
+    stage.say("Now it states budgets in thousands, and says so in a footnote. Each is valid, and would be wrong.")
+    stage.run("catalog-crawler run harbour-tenders", exit_code=3)
+    stage.say("Consumers still get the last good rows.")
+    stage.run("catalog-crawler export harbour-tenders --format csv")
+
+
+ACTS = (first_collection, redesign, change_of_unit)

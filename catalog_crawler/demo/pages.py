@@ -50,6 +50,26 @@ def tenders(query: dict[str, str]) -> tuple[str, str]:
     return "text/html", f"<html><body><h1>Open tenders</h1>\n<ul>\n{items}</ul>{onward}</body></html>\n"
 
 
+def redesigned_tenders(query: dict[str, str], *, in_thousands: bool = False) -> tuple[str, str]:
+    """The same tenders as a table, in another order and with other labels. No selector survives."""
+    start = int(query.get("from", 0))
+    end = start + _PAGE_SIZE
+    rows = "".join(
+        f"<tr><td>{closes}</td><td>{title}</td><td>{_thousands(budget) if in_thousands else budget}</td>"
+        f"<td>{reference}</td></tr>\n"
+        for reference, title, budget, closes in _TENDERS[start:end]
+    )
+    header = "".join(f"<th>{label}</th>" for label in ("Deadline", "Works", "Budget", "Notice"))
+    table = f'<table class="notices"><thead><tr>{header}</tr></thead><tbody>\n{rows}</tbody></table>'
+    table += "<p>Amounts are in thousands.</p>" if in_thousands else ""
+    onward = f'<a class="onward" href="?from={end}">Next</a>' if end < len(_TENDERS) else ""
+    return "text/html", f"<html><body><main><h1>Open tenders</h1>\n{table}{onward}</main></body></html>\n"
+
+
+def _thousands(budget: str) -> str:
+    return f"€{float(budget[1:].replace(',', '')) / 1000:,.2f}"
+
+
 def calls(query: dict[str, str]) -> tuple[str, str]:
     start = int(query.get("after", 0))
     end = start + _PAGE_SIZE
