@@ -14,6 +14,7 @@ from catalog_crawler.cli.terminal import (
     RunId,
     TableLimit,
     counted,
+    evidence_of,
     pairs,
     print_json,
     print_table,
@@ -110,10 +111,11 @@ def trace(
     if as_json:
         print_json(origins)
         return
-    columns = ("value", "strategy", "selector", "rung")
+    columns = ("value", "strategy", "selector", "rung", "confidence")
     for origin in origins:
         fields = origin.pop("fields")
-        print_table(("field", *columns), ([name, *map(found.get, columns)] for name, found in fields.items()))
+        rows = ([name, *map(found.get, columns), evidence_of(found)] for name, found in fields.items())
+        print_table(("field", *columns, "evidence"), rows)
         print()
         print_table(("", ""), [(key, value) for key, value in origin.items() if value is not None])
         print()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, TableLimit, print_json, print_table, row_limit, workspace
+from catalog_crawler.cli.terminal import AsJson, TableLimit, evidence_of, print_json, print_table, row_limit, workspace
 
 _FILES_SHOWN = 10
 OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]
@@ -41,7 +41,7 @@ def runs(name: OptionalName = None, as_json: AsJson = False, limit: TableLimit =
         ("run", "source", "at (UTC)", "state", "rows", "rejected", "drift", "diagnosis"),
         (
             (
-                *(r.run_id[-8:], r.source, _minute(r.started_at), r.state, f"{r.records:,}"),
+                *(r.run_id[-8:], r.source, _minute(r.started_at), _state(r.state, r.decision), f"{r.records:,}"),
                 *(r.quarantined or None, len(r.drift_events) or None, _shortened(r.diagnosis)),
             )
             for r in records
@@ -61,11 +61,12 @@ def show(
         return
     keys = ("run_id", "source", "state", "diagnosis", "version", "schema_ref", "started_at", "finished_at")
     facts = {key: about[key] for key in (*keys, "records", "quarantined", "files", "bytes", "same_as", "replaces")}
+    facts |= {about["decision"]: f"by {about['decided_by']}"} if about["decision"] else {}
     print_table(("", ""), [(key, value) for key, value in (facts | about["folders"]).items() if value is not None])
-    fields = [{"field": name} | found for name, found in about["provenance"].items()]
+    fields = [{"field": name} | found | {"evidence": evidence_of(found)} for name, found in about["provenance"].items()]
     for title, rows, columns in (
         ("Drift", about["drift_events"], ("kind", "field", "response", "detail")),
-        ("Fields", fields, ("field", "strategy", "selector", "rung", "confidence", "filled")),
+        ("Fields", fields, ("field", "strategy", "selector", "rung", "confidence", "filled", "evidence")),
         ("First rejected rows", about["first_rejects"], ("_raw_file", "_position", "reason")),
         ("First raw files", about["raw_files"][:_FILES_SHOWN], ("file", "status", "size", "records", "url")),
     ):
@@ -86,6 +87,10 @@ def audit(name: OptionalName = None, as_json: AsJson = False, limit: TableLimit 
         ("at (UTC)", "actor", "action", "subject", "version"),
         ((_minute(n["at"]), n["actor"], n["action"], n["subject"], n["detail"].get("version")) for n in lines),
     )
+
+
+def _state(state: str, decision: str | None) -> str:
+    return f"{state} ({decision})" if decision else state
 
 
 def _minute(moment: str | None) -> str | None:

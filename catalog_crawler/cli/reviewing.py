@@ -23,6 +23,8 @@ def release(run: Run, by: By, as_json: AsJson = False) -> None:
 
     record = review.release(workspace(), run, by)
     tell(record)
+    if record.exit_code:
+        tell("It cannot be released: a release waives doubts, and cannot supply rows or fields that were not read.")
     if as_json:
         print_json(record.summary())
     raise typer.Exit(record.exit_code)
@@ -95,7 +97,7 @@ def revoke(number: Number, by: ByLogin = _NOBODY_NAMED, as_json: AsJson = False)
     tell(f"Repair {number} is revoked. Published runs that relied on it: {len(repair['runs'])}.{advice}")
     if as_json:
         print_json(repair)
-    else:
+    elif repair["runs"]:
         print(*repair["runs"], sep="\n")
 
 
@@ -105,6 +107,8 @@ def promote(number: Number) -> None:
     from catalog_crawler.operations import repairs
 
     tell(f"Wrote repair {number} into {repairs.promote(workspace(), number)}. Read it, then approve the entry.")
+    if lost := repairs.describe(workspace(), number)["not_found"]:
+        tell(f"It has no place for {', '.join(lost)}. Correct that first: once approved, the old selector is trusted.")
 
 
 def _state(repair: dict[str, Any]) -> str:

@@ -59,6 +59,12 @@ def counted(number: int, singular: str, plural: str | None = None) -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
+def evidence_of(found: dict[str, Any]) -> str:
+    """From a field's provenance."""
+    repair = [f"repair {found['repair']}"] if "repair" in found else []
+    return "; ".join([*repair, *found.get("evidence", ())])
+
+
 def printable(value: object) -> str:
     """Collected text must not move the cursor or recolour the terminal."""
     text = "" if value is None else str(value)

@@ -1,5 +1,7 @@
 """Carries what healing knows from the ledger into a run, and back."""
 
+from typing import Any
+
 from catalog_crawler.healing.baseline import Baseline
 from catalog_crawler.healing.healer import Healer, Memory
 from catalog_crawler.healing.recipe import Repair, whole_basis
@@ -29,13 +31,21 @@ def remember(ledger: Ledger, healer: Healer, record: RunRecord, *, publishes: bo
             record.drift_events.append(_announcement(repair))
     if not publishes:
         return
-    baseline = healer.learner.baseline(healer.paging.seen, released=record.decision == "released")
+    baseline = healer.learner.baseline(_paging(healer, record), released=record.decision == "released")
     ledger.baselines.stage(record.source, record.run_id, baseline.stored())
     for repair in healer.repairs_used():
         assert repair.id is not None
         ledger.repairs.note_use(repair.id, record.run_id, repair.content())
         for name in repair.proofs.keys() & record.provenance.keys():
             record.provenance[name].setdefault("repair", repair.id)
+
+
+def _paging(healer: Healer, record: RunRecord) -> dict[str, Any]:
+    """A run that is rebuilt follows no links, which must not pass for a list of no pages."""
+    seen, was = healer.paging.seen, healer.learner.was.paging
+    if seen["pages"] or was.get("next") != seen["next"]:
+        return seen
+    return seen | {"pages": min(was["pages"], record.files)}
 
 
 def _announcement(repair: Repair) -> Event:

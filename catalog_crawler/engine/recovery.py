@@ -25,4 +25,6 @@ def recover(workspace: Workspace, source: str) -> None:
 def follow_commit(workspace: Workspace, verdict: RunRecord) -> None:
     for replaced in workspace.ledger.runs.matching(verdict.replaces) if verdict.replaces else ():
         workspace.folders(replaced).retire()
+    if verdict.decision:
+        workspace.folders(verdict).discard_held()
     workspace.ledger.runs.finish(verdict)

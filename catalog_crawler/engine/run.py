@@ -19,6 +19,7 @@ from catalog_crawler.engine.recovery import follow_commit, recover
 from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.scope import Lookups
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held
+from catalog_crawler.spec.extract import Ai
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.raw import RawFile
@@ -32,6 +33,7 @@ _HOW_TO_RELEASE = (
     " Check the rows with `catalog-crawler preview {source} --run {run}`. If they are right, "
     "`catalog-crawler release {run} --by YOUR_NAME` publishes them; if not, correct the entry or the contract."
 )
+_HOW_TO_CORRECT = " To try a corrected entry on these files: `catalog-crawler preview {source} --run {run}`."
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class Run:
         memory = recall(workspace.ledger, self.source, policy, door)
         memory.trusts_optional = bool(released_by and self.record.replaces)
         self.engine = Engine(self.source, stand_ins.lookups if stand_ins else self._joined, history, memory)
+        # With a repair accepted or revoked, or under another policy, the same bytes may give other rows.
+        self._healing_rules = [policy.healing.apply, *workspace.ledger.repairs.decisions(version.name)]
         self._previous = None if original else runs.last_published(version.name)
         earlier = workspace.folders(self._previous).raw.files() if self._previous else []
         self.previous_files = [file for file in earlier if file.is_data]
@@ -192,15 +196,22 @@ class Run:
         objections = [*([str(self.error)] if self.error else []), *([] if is_waived else findings.objections)]
         if objections := list(dict.fromkeys(objections)):
             more = f" And {len(objections) - 3} more." if len(objections) > 3 else ""
-            advice = _HOW_TO_RELEASE.format(source=record.source, run=record.run_id) if findings.is_releasable else ""
-            self.error = Held(" ".join(objections[:3]) + more + advice)
+            advice = _HOW_TO_RELEASE if findings.is_releasable else _HOW_TO_CORRECT
+            self.error = Held(" ".join(objections[:3]) + more + advice.format(source=record.source, run=record.run_id))
+        elif is_waived:
+            self._credit_release()
         remember(self._workspace.ledger, self.engine.healer, record, publishes=not self.error)
+
+    def _credit_release(self) -> None:
+        """A field that held the run is published on a person's word, unlike one that stays blank."""
+        for name, (_, holds) in self.engine.healer.unproven.items():
+            if holds and (found := self.record.provenance.get(name)):
+                found |= {"rung": "released", "evidence": [f"checked by {self.record.decided_by}", *found["evidence"]]}
 
     def _close_unpublished(self) -> RunRecord:
         record = self.record
-        record.state = State.QUARANTINED if isinstance(self.error, Held) else State.FAILED
+        record.state = State.QUARANTINED if isinstance(self.error, Held) or self._resumes else State.FAILED
         record.diagnosis, record.decision, record.decided_by = str(self.error), None, None
-        record.state = State.QUARANTINED if self._resumes else record.state
         # The ledger has the diagnosis too, so a disk that is full must not keep it from being told.
         with suppress(OSError):
             if record.state == State.QUARANTINED:
@@ -211,10 +222,14 @@ class Run:
         return record
 
     def _could_repeat(self) -> bool:
-        snapshots = self.source.entry.discovery.snapshot_on_pull
-        return not snapshots and self._previous is not None and self._previous.fingerprint == self._fingerprint()
+        if self._previous is None or self.source.entry.discovery.snapshot_on_pull:
+            return False
+        # A model that was down or over its budget may answer now.
+        may_gain_rows = self._previous.quarantined and any(isinstance(f.extract, Ai) for f in self.source.fields)
+        return not may_gain_rows and self._previous.fingerprint == self._fingerprint()
 
     def _fingerprint(self) -> str:
         """Of all that the rows depend on besides the bytes."""
-        inputs = [self.source.checksum, *(run and run.run_id for run in self._joined.runs.values())]
+        joined = [run and run.run_id for run in self._joined.runs.values()]
+        inputs = [self.source.checksum, *joined, *self._healing_rules]
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()

@@ -1,6 +1,8 @@
 """A person's view of repairs, and their word on them."""
 
 import io
+import json
+from contextlib import suppress
 from typing import Any
 
 from catalog_crawler.healing.recipe import Repair, whole_basis
@@ -43,23 +45,32 @@ def revoke(workspace: Workspace, number: int, by: str) -> dict[str, Any]:
 
 def promote(workspace: Workspace, number: int) -> str:
     """Writes the repair into the entry, which then needs approval like any edit. Returns the entry's path."""
-    from ruamel.yaml import YAML
-
     stored = _applicable(workspace, number)
     if stored.state == "revoked":
         raise InvalidRequest(f"Repair {number} was revoked. Accept it first if it is right after all.")
     draft, repair = workspace.draft(stored.source), Repair.from_stored(number, stored.state, stored.content)
     if whole_basis(Plan(draft.source)) != stored.basis:
         raise InvalidRequest(f"The selectors in {draft.entry.path} were edited since approval. Approve or undo that.")
-    yaml, text = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 120
-    yaml.indent(sequence=4, offset=2)
-    entry = yaml.load(draft.entry.text)
-    _merge(entry, draft.entry.data, draft.entry.data | repair.recipe.entry_changes(draft.source))
-    yaml.dump(entry, text)
-    Source.from_documents(Document.parse(draft.entry.path, text.getvalue()), draft.contract)
-    (workspace.home / draft.entry.path).write_text(text.getvalue(), encoding="utf-8")
+    text = _rewritten(draft.entry, draft.entry.data | repair.recipe.entry_changes(draft.source))
+    Source.from_documents(Document.parse(draft.entry.path, text), draft.contract)
+    (workspace.home / draft.entry.path).write_text(text, encoding="utf-8")
     return draft.entry.path
+
+
+def _rewritten(entry: Document, new: dict[str, Any]) -> str:
+    from ruamel.yaml import YAML
+
+    with suppress(ValueError):
+        # A program may have written it, and may have to read it again.
+        json.loads(entry.text)
+        return json.dumps(new, indent=2, ensure_ascii=False) + "\n"
+    yaml, text = YAML(), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(sequence=4, offset=2)
+    written = yaml.load(entry.text)
+    _merge(written, entry.data, new)
+    yaml.dump(written, text)
+    return text.getvalue()
 
 
 def _merge(written: Any, old: dict[str, Any], new: dict[str, Any]) -> None:

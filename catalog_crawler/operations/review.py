@@ -1,7 +1,5 @@
 """A person's word on a held run."""
 
-import shutil
-
 from catalog_crawler.engine.recovery import recover
 from catalog_crawler.engine.run import Run
 from catalog_crawler.operations.approval import require_name
@@ -28,22 +26,22 @@ def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
         folders = workspace.folders(record)
         if not folders.raw.manifest()["complete"]:
             raise InvalidRequest(f"Run {record.run_id} did not fetch all its files. Mend the entry and run it anew.")
+        # Before the run is opened again, since that writes its manifest anew.
+        for file in folders.raw.files():
+            file.verify()
         version = workspace.ledger.versions.numbered(source, record.version)
         assert version is not None
         if record.state == State.QUARANTINED:
             # They are about to be written again.
             folders.rejected.unlink(missing_ok=True)
-        released = rebuild(workspace, Run(workspace, version, workspace.policy(), record, released_by=by), record)
-        if released.state == State.PUBLISHED:
-            shutil.rmtree(folders.quarantine / "held", ignore_errors=True)
-            (folders.quarantine / "run.json").unlink(missing_ok=True)
-        return released
+        return rebuild(workspace, Run(workspace, version, workspace.policy(), record, released_by=by), record)
 
 
 def reject(workspace: Workspace, run_id: str, by: str) -> RunRecord:
     """Closes a held run for good. Its files stay."""
-    by = require_name(by)
-    with SourceLock(workspace.data, find_run(workspace, run_id).source):
+    by, source = require_name(by), find_run(workspace, run_id).source
+    with SourceLock(workspace.data, source):
+        recover(workspace, source)
         record = find_run(workspace, run_id)
         _require_open(workspace, record)
         workspace.ledger.runs.reject(record, by)

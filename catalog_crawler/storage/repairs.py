@@ -88,6 +88,11 @@ class Repairs:
             connection.execute(update(repairs).where(repairs.c.id == repair.id), {"state": state, "decided_by": by})
             audit.record(connection, by, f"repair_{state}", repair.source, repair=repair.id)
 
+    def decisions(self, source: str) -> list[str]:
+        query = select(repairs.c.id, repairs.c.state).where(repairs.c.source == source, repairs.c.decided_by != "")
+        with self._database.reading() as connection:
+            return [f"{number} {state}" for number, state in connection.execute(query.order_by(repairs.c.id))]
+
     def published_with(self, number: int) -> list[str]:
         query = select(runs.c.run_id).join(repair_uses).where(repair_uses.c.repair_id == number)
         with self._database.reading() as connection:

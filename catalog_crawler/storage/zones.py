@@ -60,6 +60,10 @@ class RunFolders:
             _move(self.staging, self.quarantine / "held")
         write_stored(self.quarantine / "run.json", verdict.summary())
 
+    def discard_held(self) -> None:
+        shutil.rmtree(self.quarantine / "held", ignore_errors=True)
+        (self.quarantine / "run.json").unlink(missing_ok=True)
+
     def discard_unpublished(self) -> None:
         shutil.rmtree(self.staging, ignore_errors=True)
         self._verdict.unlink(missing_ok=True)

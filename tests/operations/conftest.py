@@ -1,5 +1,6 @@
 import pytest
 
+from tests.operations.berths import Berths
 from tests.support import field
 
 
@@ -25,3 +26,11 @@ class Depths:
 @pytest.fixture
 def depths(space, site):
     return Depths(space, site)
+
+
+@pytest.fixture
+def berths(space, site):
+    """With one good run behind it."""
+    source = Berths(space, site)
+    assert source.collect()["state"] == "published"
+    return source
