@@ -98,8 +98,8 @@ class Engine:
 
     def _unproven(self) -> list[Drift]:
         """To a consumer, a field that cannot be proven is a missing one, so it has that response."""
-        found = sorted(self.healer.unproven.items(), key=lambda item: item[0] != ROWS)
-        return [Drift("missing_column", name, detail, required=holds) for name, (detail, holds) in found]
+        found = sorted(self.healer.report.unproven.items(), key=lambda item: item[0] != ROWS)
+        return [Drift("missing_column", name, why.diagnosis, why.holds_the_run) for name, why in found]
 
     def _changed_values(self) -> list[Drift]:
         last_good = self._history.last_good
@@ -141,7 +141,7 @@ class Engine:
                 "confidence": 0.0 if name in missing and not self._checker.filled[name] else 1.0,
                 "filled": self._checker.filled[name],
             }
-            | self.healer.provenance(name)
+            | self.healer.report.provenance(name, self.healer.memory.shelf.new)
             for name in self._checker.profiles
         }
 

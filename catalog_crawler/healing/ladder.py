@@ -22,6 +22,7 @@ class Reading:
     option: Option
     verdict: Verdict
     notes: list[str] = field(default_factory=list)
+    nearest: dict[str, str] = field(default_factory=dict)
 
 
 class Ladder:
@@ -47,7 +48,7 @@ class Ladder:
         mended = Mender(self._plan, self._remembered(), self._known, self._door).mend(
             subject, best.option, best.verdict
         )
-        best.notes += mended.notes
+        best.notes, best.nearest = mended.notes, mended.nearest
         for repair in filter(None, (mended.proven, mended.suggested)):
             repair.cause = describe(readings[0].verdict)
         if mended.suggested:
@@ -59,7 +60,7 @@ class Ladder:
 
     def _adopt(self, repair: Repair, best: Reading, subject: Subject) -> Reading | None:
         option = Option(self._plan, repair.appearance, repair)
-        reading = Reading(option, option.judge(subject, self._known), best.notes)
+        reading = Reading(option, option.judge(subject, self._known), best.notes, best.nearest)
         if _soundness(reading) <= _soundness(best):
             return None
         if objection := self._shelf.admit(repair, grows_from=best.option.repair):

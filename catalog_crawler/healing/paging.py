@@ -35,13 +35,15 @@ class PagingWatch:
             selector = repair.recipe.next if repair and repair.recipe.next else self._declared
             links = onward_links(root, selector, page.base_url, own_urls)
             if links and (len(expected) != 1 or expected.keys() <= links.keys()):
-                self._learn(root, next(iter(links.values())))
+                self._learn(root, *next(iter(links.items())))
                 self.used += [repair] if repair and repair not in self.used else []
                 return selector
-        for other, evidence in ((by_wording, f"its wording {quoted(wording)}"), ("[rel~=next]", "rel=next")):
-            # Pages link to their neighbours in other lists too, so rel alone counts only where this list went on.
-            is_plausible = other is by_wording or self._was.get("pages", 0) > self.seen["pages"]
-            if other and is_plausible and len(onward_links(root, other, page.base_url, own_urls)) == 1:
+        others = {f"its wording {quoted(wording)}": by_wording}
+        # Pages link to their neighbours in other lists too, so weaker signs count only where this list went on.
+        if self._was.get("pages", 0) > self.seen["pages"]:
+            others |= {"rel=next": "[rel~=next]", "the address of the second page": self._by_address(page, own_urls)}
+        for evidence, other in others.items():
+            if other and len(onward_links(root, other, page.base_url, own_urls)) == 1:
                 return self._repair(other, evidence, own_urls[0])
         if self._went_on(page) and (
             strangers := [text for text in _controls(root) if text not in self._was["controls"]]
@@ -58,6 +60,16 @@ class PagingWatch:
         elif self._went_on(page) and (strangers := [key for key in keys if key not in self._was.get("keys", keys)]):
             self._doubt(url, f"it has the new key {quoted(strangers[0])}")
 
+    def _by_address(self, page: Table, own_urls: tuple[str, ...]) -> str | None:
+        """The link, in words rather than a number, that leads where the first page's next link led last time."""
+        if self.seen["pages"] > 1:
+            return None
+        for link in page.document.iter("a"):
+            leads_there = self._was.get("second_page") in onward_links(link, ":scope", page.base_url, own_urls)
+            if leads_there and (wording := readable_text(link)) and not re.search(r"\d", wording):
+                return _by_wording(page.document, wording)
+        return None
+
     def _went_on(self, page: Table) -> bool:
         """Whether the list went past this page last time, and this page is as full as pages were."""
         return bool(self._was.get("pages", 0) > self.seen["pages"] and len(page) >= self._was["rows"])
@@ -68,10 +80,12 @@ class PagingWatch:
             f"{self._was['pages']}, this page is full, and {sign}."
         )
 
-    def _learn(self, root: Element, link: Element | None) -> None:
+    def _learn(self, root: Element, url: str, link: Element | None) -> None:
         wording = "" if link is None else readable_text(link) or link.get("aria-label") or link.get("title") or ""
         if "wording" not in self.seen:
             self.seen["wording"] = "" if re.search(r"\d", wording) else wording
+        if self.seen["pages"] == 1:
+            self.seen["second_page"] = url
         if self.seen["pages"] <= 2:
             self.seen["controls"] = sorted({*self.seen.get("controls", ()), *_controls(root)})[:500]
 

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from catalog_crawler.healing.baseline import KNOWN_ROWS, Appearance, BlockLook, Firmness, Look
+from catalog_crawler.healing.block_gate import Block, block_fault
 from catalog_crawler.healing.embedded import column_sighting
 from catalog_crawler.healing.evidence import Setting, Sighting
 from catalog_crawler.healing.field_gate import ROWS, Verdict, judge_fields
@@ -19,7 +20,7 @@ from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers import reader_for
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table, is_hidden, located, unnamed
-from catalog_crawler.spec.errors import Held, listed, quoted
+from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.extract import WHOLE_FILE, Column, ColumnIndex, Path, SqlExpression
 
 _ROWS_LOOKED_AT = 3 * KNOWN_ROWS
@@ -64,12 +65,12 @@ class TableGate:
                 seen.look.units += stated_units if seen.look.family in FIGURES else []
                 verdict.values[name] = seen.values
         headings = [table.heading for table in (first, *others) if table.heading is not None and len(table)]
-        verdict.block = BlockLook(headings=list(dict.fromkeys(headings)), lists=len(headings) or 1, labels=labels)
-        if was.block and was.block.lists == 1 and len(headings) > 1:
-            verdict.faults[ROWS] = (
-                f"there was one table and now there are {len(headings)}, under {listed(list(map(quoted, headings)))}"
-            )
         alignment = known.align(seen.values for seen in verdict.sightings.values() if seen.example)
+        verdict.block = BlockLook(headings=list(dict.fromkeys(headings)), lists=len(headings) or 1, labels=labels)
+        if was.block and headings:
+            block = Block(verdict.block, missed=[], above=[], repeats_rows=True)
+            if fault := block_fault(was.block, block, has_known_rows=alignment is not None):
+                verdict.faults[ROWS] = fault
         setting = Setting(known, alignment, True, was.block.labels if was.block else (), labels)
         judge_fields(verdict, was, setting, _doubt)
         return verdict

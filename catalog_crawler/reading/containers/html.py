@@ -1,7 +1,8 @@
 """HTML: repeating blocks by selector, tables by header, or the page as one record."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.grid import GridBody
@@ -21,7 +22,7 @@ class HtmlReader:
     def __init__(self, plan: Plan, spec: Html) -> None:
         self._plan, self._spec = plan, spec
         self._fields = selectors_for(spec, plan.located, plan.lists)
-        self._last_row: Element | None = None
+        self._last_rows: list[Element] = []
 
     def read(self, body: Body) -> Iterator[Table]:
         root = self.parse(body)
@@ -41,7 +42,7 @@ class HtmlReader:
             self._refuse_unless_plainly_empty(root, body)
             tables = [Table({POSITION: []})]
         elif rows and rows[-1] is not root:
-            self._last_row = rows[-1]
+            self._last_rows = rows
         for table in tables:
             table.document, table.base_url = root, base_url(root, body.url)
             yield table
@@ -102,16 +103,16 @@ class HtmlReader:
 
     def has_run_out(self, root: Element) -> bool:
         """A list that has run out looks like the page before it; a notice or a redesign does not."""
-        if self._last_row is None:
+        if not self._last_rows:
             return False
-        holder, earlier = self._last_row.getparent(), self._last_row.getroottree().getroot()
+        holder, earlier = self._last_rows[-1].getparent(), self._last_rows[-1].getroottree().getroot()
         if holder is not None and holder.tag not in ("html", "body", "main"):
             same_place = (found for found in root.iter(holder.tag) if _lineage(found) == _lineage(holder))
             is_specific = holder.tag != "div" or holder.get("class") or holder.get("id")
-            if is_specific and any(len(found) <= 1 for found in same_place):
+            if is_specific and any(map(_is_vacant, same_place)):
                 return True
-        words = [set(re.findall(r"[^\W\d]+", readable_text(page))) for page in (root, earlier)]
-        return len(root) > 0 and words[0] <= words[1]
+        around_the_rows = _words(earlier) - sum(map(_words, self._last_rows), Counter())
+        return len(root) > 0 and _words(root) <= around_the_rows
 
 
 def reads_by_selectors(plan: Plan) -> bool:
@@ -138,7 +139,7 @@ def selectors_for(spec: Html, extracts: Mapping[str, Extract | None], lists: set
     return FieldSelectors(extracts, lists, None if spec.rows or spec.table else spec.section)
 
 
-def records(columns: Mapping[str, list[str | None]]) -> Table:
+def records(columns: Mapping[str, Sequence[str | None]]) -> Table:
     """A block in which no field resolves, such as a header row, is not a record."""
     kept = [index for index, values in enumerate(zip(*columns.values(), strict=True)) if any(values)]
     cells = {located(name): v if len(kept) == len(v) else [v[n] for n in kept] for name, v in columns.items()}
@@ -147,3 +148,13 @@ def records(columns: Mapping[str, list[str | None]]) -> Table:
 
 def _lineage(element: Element) -> list[tuple[object, ...]]:
     return [(node.tag, node.get("id"), node.get("class")) for node in (element, *element.iterancestors())]
+
+
+def _is_vacant(holder: Element) -> bool:
+    """It has at most a header, or one remark such as "No results"."""
+    inside = [child for child in holder.iterchildren("*") if child.find("th") is None or child.find("td") is not None]
+    return len(inside) <= 1 and sum(bool(text.strip()) for child in inside for text in child.itertext()) <= 1
+
+
+def _words(element: Element) -> Counter[str]:
+    return Counter(re.findall(r"[^\W\d]+|9", re.sub(r"\d+", "9", readable_text(element))))

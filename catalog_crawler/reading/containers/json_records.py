@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from jsonpath import JSONPathError
-
 from catalog_crawler.reading.containers.json_values import cell_text, column_name, column_texts, flattened
 from catalog_crawler.reading.containers.stored_numbers import declares_comma
 from catalog_crawler.reading.plan import Plan, comparable
@@ -34,6 +32,8 @@ class Record(NamedTuple):
 
 
 def find(path: str, document: Any) -> list[tuple[Any, Keys]]:
+    from jsonpath import JSONPathError
+
     if isinstance(document, str):
         # The library would parse a string as JSON.
         return [(document, ())] if path in ("", "$") else []
