@@ -24,7 +24,7 @@ def release(run: Run, by: By, as_json: AsJson = False) -> None:
     record = review.release(workspace(), run, by)
     tell(record)
     if record.exit_code:
-        tell("It cannot be released: a release waives doubts, and cannot supply rows or fields that were not read.")
+        tell("It was not released. A release waives doubts, but cannot supply rows or fields that were not read.")
     if as_json:
         print_json(record.summary())
     raise typer.Exit(record.exit_code)

@@ -35,6 +35,10 @@ def remember(ledger: Ledger, healer: Healer, record: RunRecord, *, publishes: bo
     ledger.baselines.stage(record.source, record.run_id, baseline.stored())
     for repair in healer.repairs_used():
         assert repair.id is not None
+        is_from_earlier_run = repair not in healer.memory.shelf.new
+        if is_from_earlier_run and repair.state == "verified" and not ledger.repairs.published_with(repair.id):
+            # The run that found it was killed before it could tell anyone.
+            record.drift_events.append(_announcement(repair))
         ledger.repairs.note_use(repair.id, record.run_id, repair.content())
         for name in repair.proofs.keys() & record.provenance.keys():
             record.provenance[name].setdefault("repair", repair.id)

@@ -204,8 +204,8 @@ class Run:
 
     def _credit_release(self) -> None:
         """A field that held the run is published on a person's word, unlike one that stays blank."""
-        for name, (_, holds) in self.engine.healer.unproven.items():
-            if holds and (found := self.record.provenance.get(name)):
+        for name, why in self.engine.healer.report.unproven.items():
+            if why.holds_the_run and (found := self.record.provenance.get(name)):
                 found |= {"rung": "released", "evidence": [f"checked by {self.record.decided_by}", *found["evidence"]]}
 
     def _close_unpublished(self) -> RunRecord:

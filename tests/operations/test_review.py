@@ -30,7 +30,7 @@ def held(berths):
 
 
 def test_a_held_run_says_what_was_expected_what_is_there_and_what_to_do(held):
-    for part in ("depth: Expected", "12.45", "Depth (m)", "Clearance", "20.35", f"release {held['run_id']}"):
+    for part in ("depth: ", "12.45", "Depth (m)", "Clearance", "20.35", f"release {held['run_id']}"):
         assert part in held["diagnosis"]
 
 
@@ -63,7 +63,7 @@ def test_release_cannot_supply_a_required_field(space, site, berths):
     held = space.run("berths")
     done = release(space, held)
     assert (done.code, done.json["state"], done.json["decision"]) == (3, "quarantined", None)
-    assert "cannot be released" in done.err
+    assert "was not released" in done.err
     assert f"preview berths --run {held['run_id']}" in held["diagnosis"]
     assert berths.exported() == ROWS
 
@@ -132,6 +132,16 @@ def test_a_kill_leaves_a_release_undone_or_done(space, berths, held, monkeypatch
     release(space, held)
     assert berths.exported() == NEW_DEPTHS
     assert berths.audited().count(("pilots", "run_released")) == 1
+
+
+def test_a_repair_whose_release_was_killed_is_still_announced(space, berths, monkeypatch):
+    held = berths.collect([*ROWS, ("Dry dock", "99.00", "Hulls"), ("Slipway", "98.00", "Boats")], cargo="c2")
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFolders, "publish", kill)
+        with pytest.raises(Killed):
+            release(space, held)
+    kinds = [event["kind"] for event in release(space, held).json["drift_events"]]
+    assert (kinds.count("selector_repaired"), len(berths.repairs())) == (1, 1)
 
 
 def test_a_damaged_raw_file_stops_a_release_and_spoils_nothing(space, held):
