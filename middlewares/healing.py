@@ -1,6 +1,7 @@
 """Takes each HTML page through the evidence gate and the repair ladder as it arrives, while others download."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from typing import Self
 
@@ -13,9 +14,14 @@ from catalog_crawler.crawling.http import SPOOL_TO
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.reading.body import Body
 
+# A parsed page takes ten times its size until it is read, and dozens may be waiting.
+_LARGEST_PAGE = 256 * 2**10
+# Parsing lets go of the interpreter, so one page is parsed while another is judged. More threads only contend.
+_EXAMINERS = ThreadPoolExecutor(2, "examiner")
+
 
 class HealingMiddleware:
-    """A body that is packed, on disk, or likely to be unchanged climbs the same ladder when it is read."""
+    """A body that is packed, large, or likely to be unchanged climbs the same ladder when it is read."""
 
     def __init__(self, spider: SourceSpider) -> None:
         self._spider = spider
@@ -29,9 +35,9 @@ class HealingMiddleware:
     async def process_response(self, request: Request, response: Response) -> Response:
         run, place = self._spider.run, request.meta.get(SPOOL_TO)
         is_page = response.status == HTTPStatus.OK and b"<" in response.body[:8]
-        if is_page and place and run and run.examines_on_arrival:
+        if is_page and len(response.body) <= _LARGEST_PAGE and place and run and run.examines_on_arrival:
             content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
             body = Body(place, "", response.url, content_type, content=response.body)
             with run.guarded():
-                await asyncio.to_thread(run.engine.healer.examine_on_arrival, body)
+                await asyncio.get_running_loop().run_in_executor(_EXAMINERS, run.engine.healer.examine_on_arrival, body)
         return response

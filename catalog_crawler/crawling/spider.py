@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
 from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 from scrapy import Spider
@@ -80,15 +81,12 @@ class SourceSpider(Spider):
                     if file is None:
                         run.fetched_all = True
                         break
-                    for due in run.arrived(file):
+                    if due := run.arrived(file):
                         async for batch in self._read(run, extraction.read(due)):
                             yield batch
                     self.assignment.commons.on_progress(run)
         if run.fetched_all and not run.is_unchanged:
-            for due in run.unread():
-                async for batch in self._read(run, extraction.read(due)):
-                    yield batch
-            async for batch in self._read(run, extraction.finish()):
+            async for batch in self._read(run, chain(extraction.read(run.unread()), extraction.finish())):
                 yield batch
 
     def seal_raw(self) -> None:

@@ -47,8 +47,7 @@ class Engine:
 
     def process(self, files: Iterable[RawFile]) -> Iterator[Batch]:
         """Reads and checks in one go. A crawl does the same in two, with Scrapy's pipelines between."""
-        for file in files:
-            yield from map(self._checked, self.extraction.read(file))
+        yield from map(self._checked, self.extraction.read(files))
         yield from map(self._checked, self.extraction.finish())
 
     def check(

@@ -51,8 +51,9 @@ class Extraction:
         self._examined = (file, list(self._files.tables(file)))
         return self._examined[1]
 
-    def read(self, file: RawFile) -> Iterator[Batch]:
-        yield from self._batches_of(self.reshaped(file))
+    def read(self, files: Iterable[RawFile]) -> Iterator[Batch]:
+        for file in files:
+            yield from self._batches_of(self.reshaped(file))
 
     def finish(self) -> Iterator[Batch]:
         yield from self._batches_of(self.remainder())

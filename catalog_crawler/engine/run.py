@@ -29,6 +29,7 @@ from catalog_crawler.storage.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
+_PAGES_READ_TOGETHER = 16
 _HOW_TO_RELEASE = (
     " Check the rows with `catalog-crawler preview {source} --run {run}`. If they are right, "
     "`catalog-crawler release {run} --by YOUR_NAME` publishes them; if not, correct the entry or the contract."
@@ -119,7 +120,9 @@ class Run:
         self.files.append(file)
         self._unread.append(file)
         self._same_so_far &= index < len(self.previous_files) and self.previous_files[index].sha256 == file.sha256
-        return [] if self._same_so_far else self.unread()
+        # Little is left to do for a page that was examined on arrival, so several make one trip to the reading thread.
+        can_wait = self.engine.healer.has_examined(file.path) and len(self._unread) < _PAGES_READ_TOGETHER
+        return [] if self._same_so_far or can_wait else self.unread()
 
     def unread(self) -> list[RawFile]:
         files, self._unread = self._unread, []

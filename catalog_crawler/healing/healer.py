@@ -72,6 +72,9 @@ class Healer:
         except Held as refusal:
             self._examined[body.path] = refusal
 
+    def has_examined(self, path: Path) -> bool:
+        return path in self._examined
+
     def read(self, body: Body) -> Iterator[Table]:
         examined = self._examined.pop(body.path, None) or self._examine(body)
         if isinstance(examined, Held):

@@ -58,7 +58,7 @@ class KnownRows:
         if sum(now == before for now, before in pairs) < _MOST_AGREE * len(pairs):
             return False
         # Row numbers are found again in any list; they prove something only if other known values come with them.
-        is_own_key = (name,) in self.keys and usual_family(self.columns[name]) in FIGURES
+        is_own_key = self.keys[:1] == [(name,)] and usual_family(self.columns[name]) in FIGURES
         return sum(map(is_distinctive, same)) >= 2 or (len(same) >= _ENOUGH_ROWS and not is_own_key)
 
     def rescaled(self, name: str, values: Values, alignment: Alignment | None) -> float | None:

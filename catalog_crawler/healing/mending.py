@@ -65,6 +65,11 @@ class Mender:
         draft = Draft(plan, self._was, self._known, subject, option, set(sound), written)
         if result is None:
             return Mended(draft.repair(picks))
+        if subject.page and kept and not picks and not result.picks and not result.prospect.is_list:
+            # A title may stay in the markup while the record moves into a script.
+            whole = search.anywhere(subject.page, is_list=False)
+            if whole and whole.prospect.is_embedded and whole.picks.keys() > kept.keys():
+                result, kept = whole, {}
         draft.prospect, draft.moves = result.prospect, not kept and bool(result.picks)
         picks |= result.picks
         mended = Mended(draft.repair(picks), nearest=_nearest(result, search))

@@ -43,7 +43,8 @@ class Report:
         if repair and repair not in self.repairs:
             self.repairs.append(repair)
         self._evidence = verdict.evidence | self._evidence
-        return blanked
+        # With the rows in doubt the run is held, and whoever checks it needs to see what was read.
+        return set() if ROWS in faults else blanked
 
     def diagnosis(self, name: str, fault: str, subject: Subject, reading: Reading) -> str:
         was = self._learner.was

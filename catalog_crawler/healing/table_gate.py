@@ -94,7 +94,8 @@ class TableGate:
             return seen
         if isinstance(extract, Path) and any(values):
             keys = tuple(re.findall(r"[^\W]+", extract.path))
-            seen = column_sighting(" ".join(keys), values, keys, is_named=not re.search(r"\[-?\d+\]", extract.path))
+            is_named = bool(keys) and not re.search(r"\[-?\d+\]", extract.path)
+            seen = column_sighting(" ".join(keys), values, keys, is_named=is_named)
             seen.look.aliases = list(keys[-1:]) if seen.look.label else []
             return seen
         seen = column_sighting(column, values, column, is_named=isinstance(extract, Column))

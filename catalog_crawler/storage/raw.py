@@ -45,8 +45,9 @@ class RawFile:
     def given_name(self) -> str:
         """The publisher's name for the file. It is only ever a value, never a path."""
         disposition = Message()
-        disposition["content-disposition"] = self.headers.get("content-disposition", "")
-        return disposition.get_filename() or PurePosixPath(unquote(urlsplit(self.final_url).path)).name
+        if stated := self.headers.get("content-disposition"):
+            disposition["content-disposition"] = stated
+        return (stated and disposition.get_filename()) or PurePosixPath(unquote(urlsplit(self.final_url).path)).name
 
     @property
     def is_in_place(self) -> bool:

@@ -174,3 +174,24 @@ def test_another_table_in_its_place_holds_the_run(twice):
         HTML,
     )
     assert run["state"] == "quarantined" and "last year" in run["diagnosis"]
+
+
+def test_short_figures_that_trade_places_are_caught_too(twice):
+    rows = [
+        {"berth": name, "depth": f"{n}.5", "dues": f"{n + 4}.2"}
+        for n, name in enumerate(("north", "south", "east", "west"), 1)
+    ]
+    files = (csv(rows, "berth", *order, header="berth,depth,dues") for order in (("depth", "dues"), ("dues", "depth")))
+    assert twice(BY_NAME, "csv", *files)["state"] == "quarantined"
+
+
+def test_a_unit_column_that_nothing_reads_is_watched(twice):
+    days = ([row | {"unit": unit} for row in soundings(start)] for unit, start in (("m", 0), ("ft", 50)))
+    run = twice(BY_NAME, "csv", *(csv(rows, "berth", "depth", "unit", header="berth,depth,unit") for rows in days))
+    assert run["state"] == "quarantined" and "unit" in run["diagnosis"]
+
+
+def test_a_path_with_no_words_passes_its_own_baseline(twice):
+    fields = [*BY_NAME, field("day", "date", required=True, extract={"strategy": "path", "path": "$['']"})]
+    documents = (json.dumps({"": "2026-07-01", "data": soundings(start)}) for start in (0, 50))
+    assert twice(fields, {"kind": "json", "rows": "data"}, *documents, "application/json")["state"] == "published"
