@@ -25,17 +25,17 @@ class Draft:
     was: Appearance
     known: KnownRows
     subject: Subject
-    # The recipe that is being mended, the fields that are sound in it, and the fallbacks that passed.
+    # The recipe that is being mended, the fields that can stay as they are in it, and the fallbacks that passed.
     option: Option
-    sound: set[str]
+    staying: set[str]
     fallbacks: dict[str, Written]
     prospect: Prospect | None = None
     # Whether the rows are the prospect's, so that nothing of the old recipe stays.
     moves: bool = False
 
     def repair(self, picks: Mapping[str, Pick]) -> Repair | None:
-        sound = set() if self.moves else self.sound
-        extracts = {name: extract for name, extract in self.option.recipe.extracts.items() if name in sound}
+        staying = set() if self.moves else self.staying - picks.keys()
+        extracts = {name: extract for name, extract in self.option.recipe.extracts.items() if name in staying}
         extracts |= self.fallbacks
         for name in picks.keys() - self.fallbacks.keys():
             if self.prospect and (extract := next(self.prospect.extracts_for(picks[name].seen), None)):
@@ -46,7 +46,7 @@ class Draft:
             repair = Repair(recipe, Appearance(), {}, "", self.subject.body.url)
             verdict = Option(self.plan, Appearance(), repair).judge(self.subject, self.known)
             if all(self._bears_out(name, pick, verdict) for name, pick in picks.items()):
-                return self._completed(repair, sound, picks, verdict)
+                return self._completed(repair, staying, picks, verdict)
         return None
 
     def _containers(self) -> Iterable[Written]:
@@ -59,7 +59,7 @@ class Draft:
         if self.moves:
             # In new rows, even a selector that never found anything could find the wrong thing.
             accounted_for |= {n for n, extract in self.plan.located.items() if not isinstance(extract, WHOLE_FILE)}
-        lost = tuple(sorted(accounted_for - extracts.keys() - (set() if self.moves else self.sound)))
+        lost = tuple(sorted(accounted_for - extracts.keys() - (set() if self.moves else self.staying)))
         # A selector that is no longer looked for must still suit the container.
         idle = {name: {"strategy": "column", "column": name} for name in lost if "kind" in container}
         return Recipe(container, extracts | idle, lost)
@@ -74,12 +74,12 @@ class Draft:
         proven, read = (list(filter(None, values))[:_VALUES_COMPARED] for values in (pick.seen.values, seen.values))
         return proven == read and not misses_rows and not joins_rows
 
-    def _completed(self, repair: Repair, sound: set[str], picks: Mapping[str, Pick], verdict: Verdict) -> Repair:
+    def _completed(self, repair: Repair, staying: set[str], picks: Mapping[str, Pick], verdict: Verdict) -> Repair:
         before, earlier = self.option.appearance, self.option.repair.proofs if self.option.repair else {}
-        looks = {name: look for name, look in before.looks.items() if name in sound}
+        looks = {name: look for name, look in before.looks.items() if name in staying}
         looks |= {name: verdict.sightings[name].look for name in picks}
         repair.appearance = Appearance(looks, verdict.block if self.moves else before.block)
-        proofs = {name: proof for name, proof in earlier.items() if name in sound}
+        proofs = {name: proof for name, proof in earlier.items() if name in staying}
         for name, pick in picks.items():
             evidence = pick.evidence
             proofs[name] = {"rung": pick.rung, "confidence": evidence.confidence, "evidence": list(evidence.proofs)}

@@ -62,7 +62,9 @@ class Mender:
         kept = {name: seen for name, seen in sound.items() if seen.example}
         kept |= {name: pick.seen for name, pick in picks.items()}
         result = self._relocate(subject, verdict, search, kept) if search.wanted.keys() - kept.keys() else None
-        draft = Draft(plan, self._was, self._known, subject, option, set(sound), written)
+        # A doubtful field that is found nowhere else stays where it is, so that a person can still vouch for it.
+        staying = {name for name, seen in verdict.sightings.items() if has_rows and (name in sound or seen.example)}
+        draft = Draft(plan, self._was, self._known, subject, option, staying, written)
         if result is None:
             return Mended(draft.repair(picks))
         if subject.page and kept and not picks and not result.picks and not result.prospect.is_list:
