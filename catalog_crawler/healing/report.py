@@ -55,7 +55,9 @@ class Report:
             finding = f"In {subject.body}, {fault.rstrip('.')}."
         else:
             finding = f"{name}: {f'expected{expected}, but ' if expected else ''}in {subject.body} {fault}."
-        return " ".join(filter(None, [finding, reading.nearest.get(name), *dict.fromkeys(reading.notes)]))
+        seen, nearest = reading.verdict.sightings.get(name), reading.nearest.get(name, "")
+        is_told = seen is not None and quoted(seen.example) in nearest
+        return " ".join(filter(None, [finding, "" if is_told else nearest, *dict.fromkeys(reading.notes)]))
 
     def provenance(self, name: str, new_repairs: list[Repair]) -> dict[str, Any]:
         """What replaces or adds to the declared selector's plain account of a field."""
