@@ -31,7 +31,20 @@ def parse_html(text: str, where: object) -> Element:
     # Past its limits the parser stops without raising, and the rest of the page would be lost.
     if fatal := _parsers.html.error_log.filter_from_fatals():
         raise Held(f"{where} cannot be parsed to its end: {fatal[0].message.strip()}. It is nested too deep or broken.")
-    return etree.Element("html") if root is None else root
+    if root is None:
+        return etree.Element("html")
+    _put_loose_cells_in_rows(root)
+    return root
+
+
+def _put_loose_cells_in_rows(root: Element) -> None:
+    """A browser supplies a missing `<tr>`. The parser does not, and the cells would belong to no row."""
+    for holder in list(root.iter("table", "thead", "tbody", "tfoot")):
+        row = None
+        for cell in list(holder.iterchildren("td", "th")):
+            if row is None or next(cell.itersiblings("*", preceding=True), None) is not row:
+                cell.addprevious(row := etree.Element("tr"))
+            row.append(cell)
 
 
 def base_url(root: Element, url: str) -> str:

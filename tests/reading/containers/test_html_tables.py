@@ -31,3 +31,8 @@ def test_cards(space):
         ("http://127.0.0.1/a", "0.50"),
         ("http://127.0.0.1/b", "1.50"),
     ]
+
+
+def test_cells_whose_row_is_never_opened_are_a_row(space):
+    page = "<table><tr><th>port<th>ships</tr><td>Faro<td>1</tr><tr><td>Sines<td>2</tr><td>Lagos<td>3</tr></table>"
+    assert rows(space, page, container="html") == [("Faro", 1), ("Sines", 2), ("Lagos", 3)]
