@@ -36,6 +36,7 @@ class JsonReader:
         advice = "If it is one document per line, use jsonl; if it is in a page, set after."
         with refusing_bad_json(body, "Only literals can be read, not computed values." if in_page else advice):
             document = self._literal(text, body) if in_page else _whole(text)
+            document = _unquoted(document) if spec.rows is None else _unquoted_towards(spec.rows, document)
             refuse_deep_nesting(document)
         return document
 
@@ -101,6 +102,22 @@ def _decode_literal(text: str, start: int) -> Any:
 def _whole(text: str) -> Any:
     wrapped = _JSONP.fullmatch(text)
     return DECODER.decode(wrapped[1] if wrapped else _ANTI_HIJACKING.sub("", text)) if text.strip() else None
+
+
+def _unquoted(value: Any) -> Any:
+    """Web services often send their JSON as a string within JSON."""
+    return DECODER.decode(value) if isinstance(value, str) and value.lstrip().startswith(("[", "{")) else value
+
+
+def _unquoted_towards(rows: str, document: Any) -> Any:
+    """Opens such strings along the keys that the path starts with, and leaves all others as text."""
+    node = document = _unquoted(document)
+    for key in re.split(r"[.\[]", rows.removeprefix("$").removeprefix(".")):
+        if not isinstance(node, dict) or key not in node:
+            break
+        node[key] = _unquoted(node[key])
+        node = node[key]
+    return document
 
 
 def _says_nothing_new(value: Any, last: Any) -> bool:

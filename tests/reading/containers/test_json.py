@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.reading.support import found, held, read, rows
@@ -115,3 +117,15 @@ def test_json_ld_objects_by_type(space, wrapping, written):
 
 def test_a_page_without_the_type_is_held(space):
     assert "Product" in held(space, "<p>Closed</p>", container={"kind": "json_ld", "type": "Product"})
+
+
+@pytest.mark.parametrize(
+    ("document", "path"),
+    [(LIST, None), ({"d": LIST}, "d"), ({"d": '{"all": ' + LIST + "}", "note": "[sic]"}, "$.d.all[*]")],
+)
+def test_json_sent_as_a_string_is_opened(space, document, path):
+    assert rows(space, json.dumps(document), container={"kind": "json", "rows": path}) == ROWS
+
+
+def test_a_string_of_json_that_is_cut_off_holds_the_run(space):
+    assert "not valid JSON" in held(space, json.dumps({"d": LIST[:-9]}), container={"kind": "json", "rows": "d"})
