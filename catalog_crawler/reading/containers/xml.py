@@ -34,6 +34,7 @@ class XmlReader:
         columns = [plan.extracts.get(name) for name in self._lists]
         labels = [*self._lists, *(extract.column for extract in columns if isinstance(extract, Column))]
         self._list_labels = {comparable(label) for label in labels if label}
+        self._wanted = {comparable(label) for label in plan.labels}
         self._mentioned = {word for e in self._selectors.values() for word in re.findall(r"[\w.:-]+", e.selector)}
         self._mentioned |= {extract.attr for extract in self._selectors.values() if extract.attr}
 
@@ -80,6 +81,9 @@ class XmlReader:
             is_link = isinstance(self._spec, Feed) and name == "link" and child.get("href")
             if not is_link or child.get("rel", "alternate") == "alternate":
                 values.setdefault(name, []).append(_value(child, "href" if is_link else None))
+        own_name = etree.QName(row).localname
+        if comparable(own_name) in self._wanted and next(row.iterchildren("*"), None) is None:
+            values.setdefault(own_name, [_value(row, None)])
         lists = self._list_labels
         return {name: _cell(texts, len(texts) > 1 or comparable(name) in lists) for name, texts in values.items()}
 

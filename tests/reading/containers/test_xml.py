@@ -76,3 +76,8 @@ LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' 
 )
 def test_bad_documents_name_the_cause(space, content, cause):
     assert cause in held(space, content, container=XML)
+
+
+def test_a_row_with_no_children_gives_its_text_under_its_own_name(space):
+    content = '<r><ships port="Faro">1</ships><ships port="Sines"/></r>'
+    assert rows(space, content, container={"kind": "xml", "rows": "ships"}) == [("Faro", 1), ("Sines", None)]
