@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import MAX_COLUMNS, unique_names
-from catalog_crawler.spec.containers import Grid
+from catalog_crawler.spec.containers import Csv, Grid
 from catalog_crawler.spec.errors import Held
 
 HEAD_ROWS = 500
@@ -58,10 +58,14 @@ def find_layout(rows: Iterator[Row], grid: Grid, plan: Plan, where: object) -> L
     widths = _sound_widths(labels, usual, sample) if count else {usual}
     if max(widths) > MAX_COLUMNS:
         raise Held(f"{where} has more than {MAX_COLUMNS:,} columns, which is the limit. Check the delimiter.")
+    if isinstance(grid, Csv) and count == 1 and grid.header == "auto" and not grid.names:
+        _refuse_labels_beside_their_cells(labels, sample, header_rows[0].position, where)
     given = [*grid.names, *labels[len(grid.names) :]]
-    if len(grid.names) > max(widths):
+    if len(grid.names) > max(widths) and grid.short_rows != "pad":
         raise Held(f"{where} has {max(widths)} columns, but names lists {len(grid.names)}. Check the start and names.")
-    width = max(min(widths), len(grid.names)) if count else usual
+    width = max(min(widths), len(grid.names))
+    if width > max(widths):
+        widths = {width}
     names = unique_names((given + [""] * width)[:width])
     header = [name for name, label in zip(names, labels, strict=False) if label]
     title += head[:start]
@@ -146,6 +150,21 @@ def _refuse_rows_above(head: list[Row], start: int, count: int, grid: Grid, wher
         raise Held(
             f"{where} has rows that look like data above its header, which is row {position}. "
             f"If they are not wanted, set header: {position}."
+        )
+
+
+def _refuse_labels_beside_their_cells(labels: list[str], rows: list[Row], position: int, where: object) -> None:
+    """Text that is lined up for the eye has more tabs after a short cell than after a long label."""
+    named = {index for index, label in enumerate(labels) if label}
+    gaps = set(range(min(named, default=0), max(named, default=0))) - named
+    if len(gaps) < 2:
+        return
+    places = [{index for index, cell in enumerate(row.cells) if cell.strip()} for row in rows if row.filled]
+    astray = [filled for filled in places if len(filled) == len(named) and len(filled & gaps) >= 2]
+    if 2 * len(astray) > len(places):
+        raise Held(
+            f"The labels in row {position} of {where} do not stand above their cells. If blanks line the columns up, "
+            f"use the container fixed_width with min_gap: 2; if the table is right, set header: {position}."
         )
 
 

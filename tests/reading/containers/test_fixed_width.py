@@ -1,4 +1,5 @@
-from tests.reading.support import read, rows
+from tests.reading.support import PORT_AND_SHIPS, held, read, rows
+from tests.support import field
 
 
 def test_blanks_separate_cells(space):
@@ -30,3 +31,15 @@ def test_widths_cut_cells_that_touch_and_reject_what_overflows(space):
 def test_a_blank_cell_does_not_shift_its_neighbours(space):
     outcome = read(space, "port cranes ships\nFaro 1 2\nSines 3\nLagos 4 5\n", container="fixed_width")
     assert (outcome.rows, list(outcome.rejects)) == ([("Faro", 2), ("Lagos", 5)], [3])
+
+
+def test_columns_lined_up_with_tabs_are_not_read_as_delimited(space):
+    content = "port\t\tlong label\tships\t\tother\t\tlast\t\nFaro\t\t7\t\t1\t\t8\t\t9\n"
+    assert "fixed_width" in held(space, content)
+    assert rows(space, content, container={"kind": "fixed_width", "min_gap": 2}) == [("Faro", 1)]
+
+
+def test_a_named_column_that_few_rows_have(space):
+    container = {"kind": "fixed_width", "header": False, "names": ["port", "ships", "note"], "short_rows": "pad"}
+    outcome = read(space, "Faro 1\nSines 2\nLagos 3 draft\n", [*PORT_AND_SHIPS, field("note")], container)
+    assert (outcome.rows, outcome.rejects) == ([("Faro", 1, None), ("Sines", 2, None), ("Lagos", 3, "draft")], {})
