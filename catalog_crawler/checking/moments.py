@@ -110,6 +110,9 @@ class MomentReader:
         spelling = spelling.replace(".%f", "%.f").replace("%b", "%B").replace("%a", "%A")
         if re.search(r"%-?[HI]", spelling) and not re.search(r"%-?M", spelling):
             text, spelling = text + " 00", spelling + " %M"
+        if re.fullmatch(r"%[Yy][^%]+%-?m[^%]*|%-?m[^%]+%[Yy]", spelling):
+            # With no day, Polars reads only months of two digits.
+            text, spelling = text + " 01", spelling + " %d"
         try:
             values = text.str.to_datetime(spelling, time_unit="us", strict=False)
         except pl.exceptions.PolarsError as error:

@@ -119,3 +119,8 @@ def test_any_spelling_gives_the_time_back(times, spelling, declared):
     times = [time.replace(microsecond=0) for time in times] + [datetime.combine(date(2026, 1, 13), datetime.min.time())]
     reader = MomentReader(ContractField(name="v", type="timestamp", format=spelling if declared else None), None)
     assert reader.read(pl.Series([time.strftime(spelling) for time in times]), can_wait=False).values.to_list() == times
+
+
+@pytest.mark.parametrize(("text", "spelling"), [("2026-3", "%Y-%m"), ("3/2026", "%m/%Y"), ("2026M03", "%YM%m")])
+def test_a_month_needs_no_leading_zero(space, text, spelling):
+    assert typed(space, [text], "date", format=spelling) == ["2026-03-01"]
