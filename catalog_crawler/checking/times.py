@@ -1,5 +1,6 @@
 """Dates and timestamps: put together from their parts, and placed in their zone."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -14,6 +15,7 @@ from catalog_crawler.spec.errors import Held, quoted
 from catalog_crawler.spec.field import ContractField, Interval
 
 _NUMBERED_HOURS = "If the hours are counted through 23- and 25-hour days, use interval instead; else check tz."
+_LONGEST_DAY = timedelta(hours=25)
 _LONGEST_OFFSET = timedelta(days=365 * 200)
 
 
@@ -29,6 +31,7 @@ class TimeReader:
     def __init__(self, spec: ContractField, zone: str | None) -> None:
         self._field, self._zone = spec, zone
         self._moments, self._clocks = MomentReader(spec, zone), ClockReader()
+        self._counts_across_days = False
 
     def read_dates(self, text: pl.Series, *, can_wait: bool) -> Parsed:
         moments = self._moments.read(text, can_wait=can_wait)
@@ -48,7 +51,10 @@ class TimeReader:
             self._add_clock(moments, parts.columns["clock" if spec.clock else "hour_ending"])
         parsed = self._to_utc(moments, text, parts, can_wait)
         if spec.interval:
+            starts = parsed.values
             self._add_intervals(parsed, spec.interval, parts)
+            if self._zone and moments.offsets is None and _may_count_through_a_day(spec, spec.interval, text):
+                self._keep_within_days(parsed, starts, moments.values, can_wait)
         if spec.shift:
             parsed.values = parsed.values + parse_duration(spec.shift)
         if spec.interval or spec.shift:
@@ -135,9 +141,38 @@ class TimeReader:
         microseconds = map_distinct(lengths, _length, DURATION).cast(pl.Int64)
         too_far = steps.cast(pl.Float64) * microseconds > _LONGEST_OFFSET / timedelta(microseconds=1)
         elapsed = (null_where(steps, (steps < 0) | too_far) * microseconds).cast(DURATION)
+        parsed.reject(steps < 0, f"has an interval number below {interval.first}; set first to the lowest: " + text)
         wrong = "has an interval number or length that cannot be read: " + text.fill_null("(empty)")
         parsed.reject(elapsed.is_null() & parsed.values.is_not_null(), wrong)
         parsed.values = parsed.values + elapsed
+
+    def _keep_within_days(self, parsed: Parsed, starts: pl.Series, days: pl.Series, can_wait: bool) -> None:
+        """Numbers that stop within the longest day count through a day. A series that runs on is left alone."""
+        elapsed = parsed.values - starts
+        self._counts_across_days |= bool((elapsed >= _LONGEST_DAY).any())
+        if self._counts_across_days or not elapsed.count():
+            return
+        beyond = self._to_local(parsed.values).dt.date() > days.dt.date()
+        if not beyond.any():
+            return
+        if can_wait:
+            raise Undecided
+        if (on_short_day := beyond & (elapsed < timedelta(days=1))).any():
+            raise Held(
+                f"{self._field.name}: {days.filter(on_short_day)[0]:%Y-%m-%d} has 23 hours in {self._zone}, but its "
+                "intervals go on for 24. If they follow the clock, use hour_ending or clock; if the last are "
+                "padding, filter them out; else check tz."
+            )
+        parsed.reject(beyond, "has an interval number past the end of that day; for a series, add 00:00 to its start")
+
+
+def _may_count_through_a_day(spec: ContractField, interval: Interval, text: pl.Series) -> bool:
+    """A start with a time of day, a step from the file and an index from 0 are all signs of a series."""
+    length = _length(interval.length) if interval.length else None
+    if interval.first != 1 or length is None or length > timedelta(hours=1):
+        return False
+    has_clock = spec.clock or spec.hour_ending or re.search("%-?[HIRT]", spec.format or "")
+    return not has_clock and not text.str.contains(":|[0-9]T[0-9]|[0-9]{12}").any()
 
 
 def _length(text: str) -> timedelta | None:

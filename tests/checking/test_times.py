@@ -157,3 +157,26 @@ def test_a_steady_series_is_placed_right_or_rejected(zone, minutes, start, lengt
     assert all(found in (None, instant) for found, instant in zip(placed, instants, strict=True))
     if min(instants) < CLOCKS_GO_BACK[zone] - timedelta(hours=1) < max(instants) - timedelta(hours=2):
         assert placed == instants
+
+
+HOURS = [field("day", "timestamp", interval={"number": "part", "length": "1h"}, **BERLIN)]
+
+
+def test_an_hour_that_its_day_lacks_is_rejected(space):
+    outcome = read(space, "day,part\n2024-10-27,25\n2024-10-28,24\n2024-10-28,25\n", HOURS)
+    assert (outcome.rows, list(outcome.rejects)) == ([(time,) for time in utc(22, 46)], [4])
+    assert "past the end of that day" in outcome.rejects[4]
+
+
+def test_a_full_count_on_a_short_day_holds_the_run(space):
+    assert "has 23 hours" in held(space, "day,part\n2024-03-31,4\n2024-03-31,24\n", HOURS)
+
+
+@pytest.mark.parametrize(("start", "numbers"), [("2024-10-28", [25, 26]), ("2024-10-28 00:00", [24, 25])])
+def test_a_series_runs_on_into_the_next_day(space, start, numbers):
+    content = "day,part\n" + "".join(f"{start},{number}\n" for number in numbers)
+    assert rows(space, content, HOURS) == [(time,) for time in utc(*(22 + number for number in numbers))]
+
+
+def test_an_interval_number_below_the_first_names_the_setting(space):
+    assert "set first" in read(space, "day,part\n2024-10-28,0\n2024-10-28,1\n", HOURS).rejects[2]
