@@ -77,7 +77,7 @@ def _settle(result: Assignment, wanted: Mapping[str, Wanted], kept: Mapping[str,
         others = {other: theirs for other, theirs in chosen.items() if other != name}
         close = [(who, rival) for who, rival in proven if rival.evidence.score > pick.evidence.score - MARGIN]
         has_rival = any(
-            who == name and _competes(rival, pick)
+            who == name and (_competes(rival, pick) or (bool(kept) and _parts_ways(rival.seen, pick.seen)))
             for who, rival in close
             if _is_free(name, rival, others, wanted, kept)
         )
@@ -91,6 +91,13 @@ def _competes(rival: Pick, pick: Pick) -> bool:
     is_unlabelled = all("a label of its own" in each.evidence.proofs for each in (rival, pick))
     has_other_label = is_unlabelled and not is_near(rival.seen.look.label, pick.seen.look.label)
     return not overlap(rival.seen, pick.seen) and (has_other_label or not same_values(rival.seen, pick.seen))
+
+
+def _parts_ways(one: Sighting, other: Sighting) -> bool:
+    """One place in most rows, but another value in some."""
+    pairs = [(a, b) for a, b in zip(cores_of(one.values), cores_of(other.values), strict=False) if a and b]
+    differing = [(a, b) for a, b in pairs if a not in b and b not in a]
+    return 0 < len(differing) < len(pairs) / 2 and one.look.label == other.look.label
 
 
 def _is_free(
@@ -132,11 +139,14 @@ def _weigh_against_the_rest(
     wording = label_relation(name, was, best.seen, setting)
     if wording == "near":
         rivals = [p for p in rivals if label_relation(name, was, p.seen, setting) in ("near", "none")]
-    if rivals or (was.twins and was.family != "text" and wording != "near"):
+    is_in_place = "the same place" in best.evidence.proofs
+    # Among twins it takes a like label, or the old place and a spelling that no other has.
+    is_told_from_twins = wording == "near" or (is_in_place and fit > 0.99 and not was.firmness)
+    if rivals or (was.twins and was.family != "text" and not is_told_from_twins):
         return
     # One figure looks like any other, so it needs its old place, with no label then or now.
     is_bare = not was.firmness and not best.seen.look.firmness
-    if was.family in FIGURES and not (is_bare and (was.family == "money" or "the same place" in best.evidence.proofs)):
+    if was.family in FIGURES and not (is_bare and (was.family == "money" or is_in_place)):
         return
     if was.family == "date" and was.twins:
         return

@@ -48,6 +48,11 @@ class Look:
     is_aside: bool = False
     has_stand_ins: bool = False
     structured: list[str] = field(default_factory=list)
+    # The word after the figure, which may be a unit that is not known as one.
+    suffix: str = ""
+    currencies: list[str] = field(default_factory=list)
+    # In a block that advertises another page.
+    is_teaser: bool = False
 
 
 @dataclass
@@ -62,6 +67,9 @@ class BlockLook:
     passed_over: list[str] = field(default_factory=list)
     # Every label in the rows, those of columns that are not collected too.
     labels: list[str] = field(default_factory=list)
+    rows: int = 0
+    # The kinds of block that were taken although they do not look like records.
+    strays: list[str] = field(default_factory=list)
 
 
 @dataclass

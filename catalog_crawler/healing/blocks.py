@@ -6,6 +6,7 @@ from itertools import islice
 from statistics import median
 
 from catalog_crawler.healing.page import Page
+from catalog_crawler.healing.strays import strays_among
 from catalog_crawler.healing.surroundings import children, is_unseen, leaf_texts, markup_of
 from catalog_crawler.reading.containers.html_labels import headings_of
 from catalog_crawler.reading.containers.markup import UNSEEN_TAGS, Element
@@ -45,6 +46,8 @@ def _variants(page: Page, group: list[Element], least_texts: int) -> Iterator[li
     if not rows or not least_texts <= (usual := median(sizes[row] for row in rows)) <= _MOST_TEXTS_IN_A_ROW:
         return
     rows = [row for row in rows if not page.headers.is_header(row) and not is_unseen(row)]
+    strays = strays_among(rows) if rows else {}
+    rows = [row for row in rows if row not in strays]
     if not rows:
         return
     markup = Counter(map(markup_of, rows)).most_common(1)[0][0]

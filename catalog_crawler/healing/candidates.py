@@ -32,7 +32,15 @@ def columns_of(page: Page, rows: list[Element], attrs: set[str]) -> list[Sightin
             if sum(map(bool, values)) >= max(1, _LEAST_FILL * len(rows)):
                 seen = page.sight(rows, matches, values, attr)
                 found.setdefault((tuple(values), seen.look.label, attr), seen)
-    return list(found.values())
+    return [seen for seen in found.values() if not any(_is_some_rows_of(seen, other) for other in found.values())]
+
+
+def _is_some_rows_of(part: Sighting, whole: Sighting) -> bool:
+    """A class that only some rows have makes a column with gaps, where the label makes the whole one."""
+    if not part.look.firmness or (part.look.label, part.attr) != (whole.look.label, whole.attr):
+        return False
+    pairs = list(zip(part.values, whole.values, strict=True))
+    return part.values != whole.values and not whole.other_label and all(not a or a == b for a, b in pairs)
 
 
 def elements_of(page: Page, attrs: set[str], is_of_interest: Callable[[Match, str], bool]) -> list[Sighting]:

@@ -137,7 +137,34 @@ def flaw_of(was: Look, seen: Sighting) -> str | None:
         return "part of the value stands beside the match"
     if seen.other_label and was.firmness:
         return f"some rows have it under {quoted(seen.other_label)} rather than {quoted(was.label)}"
-    return _unit_change(was, now)
+    if seen.includes_label and was.family in (*FIGURES, "date") and now.family not in (*FIGURES, "date"):
+        return "its label is now part of its text"
+    return _unit_change(was, now) or _unit_beside_change(was, now)
+
+
+def displacement(was: Look, now: Look) -> str | None:
+    """On a page of one record, other records stand in teasers and sidebars, under the same labels."""
+    if now.is_teaser and not was.is_teaser:
+        return "it now stands in a teaser for another page"
+    return "it now stands in a sidebar" if now.is_aside and not was.is_aside else None
+
+
+def unit_dropped(was: Look, seen: Sighting, known: Values) -> str | None:
+    if was.family not in FIGURES or not was.units or seen.look.units:
+        return None
+    sizes = [size for size in (magnitude(known), magnitude(seen.values)) if size]
+    if len(sizes) == 2 and max(sizes) > _LARGEST_JUMP * min(sizes):
+        return f"its unit {'/'.join(was.units)} is no longer stated, and the values have another size"
+    return None
+
+
+def _unit_beside_change(was: Look, now: Look) -> str | None:
+    if was.units and len(was.currencies) == 1 and len(now.currencies) > 1:
+        return f"its values were all in {was.currencies[0]} and are now in {' and '.join(now.currencies)}"
+    is_same_unit = bool(was.units) and was.units == now.units
+    if was.suffix and now.suffix and not is_same_unit and not is_same(was.suffix, now.suffix):
+        return f"the unit changed from {was.suffix} to {now.suffix}"
+    return None
 
 
 def _unit_change(was: Look, now: Look) -> str | None:
@@ -195,6 +222,9 @@ def _placing_proofs(name: str, was: Look, seen: Sighting, setting: Setting, word
     label = f"the label {quoted(now.label)}"
     # In a list a label is the same in every row, which is firm enough.
     is_firm = now.firmness or was.firmness or (setting.is_list and len(seen.values) > 2)
+    if not was.firmness and now.twins < was.twins and (now.tag, now.holder) == (was.tag, was.holder):
+        # When a value is removed, its neighbour moves up behind the same words.
+        is_firm = False
     is_named_so = any(holds_words(text, name) for text in now.names)
     # Labels and class names are written by the same hand, so together they count once.
     if wording == "same" and is_firm and not was.namesakes:
@@ -226,7 +256,7 @@ def _veto(
         return flaw
     if factor := setting.known.rescaled(name, seen.values, setting.alignment):
         return RESCALED.format(factor)
-    if seen.example.endswith(":"):
+    if seen.example.endswith(":") or _are_old_labels(seen.values, setting):
         return "it is a label, not a value"
     has_values = sum(by_values.values()) >= 1.5
     is_relabelled = wording == "foreign" or (wording == "other" and was.firmness and now.firmness)
@@ -242,11 +272,18 @@ def _veto(
         return objection
     if _is_other_kind(was, seen, known, setting.is_list):
         return f"it held values like {quoted(next(filter(None, known), ''))}"
-    sizes = [size for size in (magnitude(known), magnitude(seen.values)) if size]
-    unit_is_gone = was.family in FIGURES and was.units and not now.units
-    if unit_is_gone and not has_values and len(sizes) == 2 and max(sizes) > _LARGEST_JUMP * min(sizes):
-        return f"its unit {'/'.join(was.units)} is no longer stated, and the values have another size"
-    return None
+    if has_values:
+        return None
+    # A new design may well move the record into a sidebar; a look-alike there has the old markup.
+    is_look_alike = not setting.is_list and (now.is_teaser or (now.tag, now.classes) == (was.tag, was.classes))
+    return unit_dropped(was, seen, known) or (displacement(was, now) if is_look_alike else None)
+
+
+def _are_old_labels(values: Values, setting: Setting) -> bool:
+    """As in a table that was turned on its side."""
+    texts = set(filter(None, values[:20]))
+    labels = sum(any(is_same(text, label) for label in setting.old_labels) for text in texts)
+    return labels >= max(2, len(texts) / 2)
 
 
 def _is_other_kind(was: Look, seen: Sighting, known: Values, is_list: bool) -> bool:

@@ -4,13 +4,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from catalog_crawler.healing.baseline import Appearance, BlockLook, Look
-from catalog_crawler.healing.evidence import RESCALED, Setting, Sighting, contradiction, flaw_of, label_relation, weigh
+from catalog_crawler.healing.evidence import (
+    RESCALED,
+    Setting,
+    Sighting,
+    contradiction,
+    flaw_of,
+    label_relation,
+    unit_dropped,
+    weigh,
+)
 from catalog_crawler.healing.values import FIGURES, Values, are_alike
 from catalog_crawler.spec.errors import quoted
 
 # Stands for the rows among the names of fields, which start with a letter.
 ROWS = "(rows)"
 NOT_FOUND = "the selector finds nothing"
+# Starts a doubt that known values cannot lift, since they vouch only for the rows that are known.
+SOME_ROWS = "some rows"
 
 # Evidence that a notice page can have too.
 TRUSTED_ON_ITS_OWN = {"the page's main heading", "the same place", "its name in the markup"}
@@ -52,7 +63,9 @@ def judge_fields(verdict: Verdict, was: Appearance, setting: Setting, doubt: Dou
         fault = fault or _traded_places(name, verdict, was, setting)
         if fault is None and not is_known:
             fault = _relabelled(look, seen, wording) or _changed_kind(look, seen, setting, wording)
-        if fault is None and (reason := doubt(name, look, seen)) and not (is_known and "selector misses" not in reason):
+            fault = fault or unit_dropped(look, seen, setting.known.columns.get(name, ()))
+            fault = fault or _traded_units(name, verdict, was)
+        if fault is None and (reason := doubt(name, look, seen)) and (not is_known or reason.startswith(SOME_ROWS)):
             fault = reason
         if fault:
             verdict.faults[name] = f"{fault}; it now gives {quoted(seen.example)}"
@@ -81,6 +94,14 @@ def _changed_kind(was: Look, seen: Sighting, setting: Setting, wording: str) -> 
     is_plain = (setting.is_list and sum(map(bool, seen.values)) >= 3) or was.family in (*FIGURES, "date")
     if wording != "same" and is_plain and was.family and not are_alike(was.family, seen.look.family):
         return f"it held a {was.family} and now holds a {seen.look.family}"
+    return None
+
+
+def _traded_units(name: str, verdict: Verdict, was: Appearance) -> str | None:
+    before, now = was.looks[name], verdict.sightings[name].look
+    for other, theirs in verdict.sightings.items() if before.units != now.units and not now.firmness else ():
+        if other in was.looks and (was.looks[other].units, theirs.look.units) == (now.units, before.units):
+            return f"it has traded units with {other}"
     return None
 
 

@@ -7,23 +7,33 @@ from itertools import islice
 from catalog_crawler.healing.evidence import Sighting
 from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.prospects import Written
-from catalog_crawler.healing.surroundings import classes_of, path_to
+from catalog_crawler.healing.surroundings import LABEL_ATTRIBUTES, classes_of, leaf_texts, path_to
 from catalog_crawler.reading.containers.html import rows_in, selectors_for
+from catalog_crawler.reading.containers.html_fields import value_of
 from catalog_crawler.reading.containers.html_labels import headings_over
-from catalog_crawler.reading.containers.markup import Element
+from catalog_crawler.reading.containers.markup import Element, is_hidden
 from catalog_crawler.spec.containers import Html
 from catalog_crawler.spec.extract import CssSelector, TextAnchor, XPathSelector
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _MADE_UP = re.compile(r"\d.*[a-z].*\d|[a-z]\d{3}|\d{3}|^(?:css|sc|jsx)-")
+_MOST_EXCLUSIONS = 4
 
 
 def field_extracts(page: Page, rows: list[Element], seen: Sighting) -> Iterator[Written]:
-    """Those that give exactly the values that were proven."""
+    """Those that give exactly the values that were proven; last, those that do so only by their first match."""
+    ambiguous = []
     for extract in _field_options(rows, seen):
-        found = selectors_for(Html(kind="html"), {"": extract}, set()).read(rows)
-        if found.values[""] == list(seen.values):
-            yield extract.model_dump(mode="json", exclude_defaults=True)
+        selectors = selectors_for(Html(kind="html"), {"": extract}, set())
+        if selectors.read(rows).values[""] != list(seen.values):
+            continue
+        written = extract.model_dump(mode="json", exclude_defaults=True)
+        matched = ({value_of(match, seen.attr) for match in selectors.matches(row, extract)} for row in rows)
+        if len(rows) > 1 and any(len(values - {None}) > 1 for values in matched):
+            ambiguous.append(written)
+        else:
+            yield written
+    yield from ambiguous
 
 
 def row_containers(page: Page, rows: list[Element]) -> Iterator[Written]:
@@ -37,7 +47,34 @@ def row_containers(page: Page, rows: list[Element]) -> Iterator[Written]:
                 yield written
             elif set(rows) <= set(matched):
                 wider.append((len(matched), written))
+    for _, written in sorted(wider, key=lambda pair: pair[0])[:3]:
+        narrowed = _without_the_rest(page, rows, written)
+        if rows_in(page.root, Html(kind="html", rows=narrowed["rows"], section=narrowed["section"])) == rows:
+            yield narrowed
     yield from (written for _, written in sorted(wider, key=lambda pair: pair[0])[:3])
+
+
+def _without_the_rest(page: Page, rows: list[Element], written: Written) -> Written:
+    """Leaves out the other matches by what marks them, and never by position: they may be gone tomorrow."""
+    matched = rows_in(page.root, Html(kind="html", rows=written["rows"], section=written["section"]))
+    taken, classes = set(rows), {name for row in rows for name in classes_of(row)}
+    marks: list[str] = []
+    for other in (element for element in matched if element not in taken):
+        own = [f".{name}" for name in classes_of(other) if name not in classes and _NAME.fullmatch(name)]
+        if other.get("hidden") is not None:
+            marks.append("[hidden]")
+        elif is_hidden(other):
+            marks.append(f"[style={_literal(other.get('style', ''))}]")
+        elif own:
+            marks.append(own[0])
+        elif text := next(leaf_texts(other), ""):
+            marks.append(f":contains({_literal(text)})")
+    exclusions = "".join(f":not({mark})" for mark in list(dict.fromkeys(marks))[:_MOST_EXCLUSIONS])
+    return written | {"rows": written["rows"] + exclusions}
+
+
+def _literal(text: str) -> str:
+    return '"' + re.sub(r'["\\\r\n\f]', lambda special: f"\\{ord(special[0]):x} ", text) + '"'
 
 
 def _field_options(rows: list[Element], seen: Sighting) -> Iterator[CssSelector | TextAnchor | XPathSelector]:
@@ -49,6 +86,14 @@ def _field_options(rows: list[Element], seen: Sighting) -> Iterator[CssSelector 
             yield TextAnchor(strategy="text_anchor", label=label, selector=inner, attr=attr)
     if node is None:
         return
+    for label in seen.labels if not re.search(r'["\\]', "".join(seen.labels)) else ():
+        # Labels that a text anchor does not see: in an attribute, on an icon, or after the value.
+        for place in (
+            *(f'.//*[@{name}="{label}"]' for name in (*LABEL_ATTRIBUTES, "title")),
+            f'.//*[@alt="{label}"]/following-sibling::*[1]',
+            f'.//*[normalize-space()="{label}"]/preceding-sibling::*[1]',
+        ):
+            yield XPathSelector(strategy="xpath", selector=place, attr=attr)
     selectors = [":scope"] if node is row else list(own)
     for ancestor in islice(node.iterancestors(), 4):
         selectors += [f"{outer} {inner}" for outer in _selectors_of(ancestor) for inner in own][:12]

@@ -12,13 +12,17 @@ from catalog_crawler.healing.evidence import Sighting
 from catalog_crawler.healing.structured import structured_data
 from catalog_crawler.healing.surroundings import NO_LABEL, Headers, Label, label_before, label_inside, markup_of, within
 from catalog_crawler.healing.values import FIGURES, Values, family_of, usual_family
-from catalog_crawler.healing.wording import units_of
+from catalog_crawler.healing.wording import currencies_in, units_of
 from catalog_crawler.reading.containers.html_fields import Match, Text, element_of
-from catalog_crawler.reading.containers.html_labels import HEADINGS, heading_over, plain_label
+from catalog_crawler.reading.containers.html_labels import HEADINGS, heading_over, plain_label, undated
 from catalog_crawler.reading.containers.markup import Element, readable_text
 
 _NAMING_ATTRIBUTES = ("class", "id", "itemprop", "rel", "name", "headers", "data-testid", "data-field")
 _LONGEST_UNIT = 12
+_MOST_SAMPLED = 100
+_ROWS_FOR_A_SUFFIX = 5
+# Stands for the heading that names the record, which is another on every page.
+MAIN_HEADING = "(main)"
 
 
 class Page:
@@ -30,6 +34,10 @@ class Page:
     @cached_property
     def structured(self) -> dict[str, list[str]]:
         return structured_data(self.root)
+
+    @cached_property
+    def _main_headings(self) -> set[str]:
+        return {undated(readable_text(heading)) for heading in self.root.iter("h1")}
 
     def labels_at(self, node: Element, row: Element) -> tuple[Label, Label]:
         """The header over an element, and the label before it."""
@@ -58,12 +66,21 @@ class Page:
         around = [*layers, *islice(within(layers[-1] if len(layers) == 1 else node, row), 1, 3)] if layers else []
         look.names = sorted({name for e in around for a in _NAMING_ATTRIBUTES for name in e.get(a, "").split()})[:30]
         look.is_aside = surroundings.is_aside(node)
-        look.heading = heading_over(node) if row is self.root and look.tag != "h1" else ""
-        sample = [(r, m, v) for r, m, v in found[:: len(found) // 20 + 1] if not isinstance(m, str)]
-        look.is_unseen = any(surroundings.is_unseen(m) for _, m, _ in sample) and not attr
+        if row is self.root and look.tag != "h1":
+            heading = heading_over(node)
+            look.heading = MAIN_HEADING if heading and heading in self._main_headings else heading
+            look.is_teaser = surroundings.is_teaser(node)
+        sample = [(r, m, v) for r, m, v in found[:: len(found) // _MOST_SAMPLED + 1] if not isinstance(m, str)]
+        look.is_unseen = not attr and any(
+            surroundings.is_unseen(m) or surroundings.holds_struck_figure(m) for _, m, _ in sample
+        )
         look.is_cut = not attr and any(surroundings.is_cut(m, v, r) for r, m, v in sample)
         look.is_part = self._is_part(node, row, value) if node is match and not attr else False
         look.units = sorted(self._units(seen, node, row, value) if not attr else ())
+        if look.family == "money":
+            look.currencies = sorted({sign for _, _, text in found for sign in currencies_in(text)})
+        if look.family != "text" and not attr:
+            look.suffix = _suffix([(m, v) for _, m, v in sample])
         return seen
 
     def _add_labels(self, seen: Sighting, found: list[tuple[Element, Match, str]]) -> None:
@@ -113,6 +130,15 @@ class Page:
                 " ".join([figure[1], figure[2], *(text for text in beside if not re.search(r"\d", text))])
             )
         return units
+
+
+def _suffix(found: list[tuple[Element, str]]) -> str:
+    """Within a value the word may vary, as in 3 hours and 2 days, so there it takes several rows to count."""
+    words = set()
+    for node, value in found:
+        inside = re.fullmatch(r"[-+−]?[\d.,]+ ?([^\W\d]+)", value) if len(found) >= _ROWS_FOR_A_SUFFIX else None
+        words.add(inside[1] if inside else surroundings.word_after(node) if family_of(value) in FIGURES else "")
+    return words.pop() if len(words) == 1 else ""
 
 
 def _wrappers(node: Element, row: Element) -> list[Element]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from catalog_crawler.healing.baseline import KNOWN_ROWS, Appearance, BlockLook, Firmness, Look
-from catalog_crawler.healing.block_gate import block_fault, may_be_left_out_on_purpose, sight_block
-from catalog_crawler.healing.evidence import Setting, Sighting
-from catalog_crawler.healing.field_gate import ROWS, Verdict, judge_fields
+from catalog_crawler.healing.block_gate import block_fault, is_beyond_repair, sight_block
+from catalog_crawler.healing.evidence import Setting, Sighting, displacement
+from catalog_crawler.healing.field_gate import ROWS, SOME_ROWS, Verdict, judge_fields
 from catalog_crawler.healing.known import KnownRows
 from catalog_crawler.healing.page import Page
+from catalog_crawler.healing.strays import is_called_total
 from catalog_crawler.healing.surroundings import is_label, leaf_texts, markup_of
 from catalog_crawler.healing.values import agree, are_alike, family_of, is_distinctive
 from catalog_crawler.healing.wording import holds_words, is_near, is_same, units_of
@@ -63,7 +64,7 @@ class PageGate:
             verdict.block = block.look
             if was.block and (fault := block_fault(was.block, block, has_known_rows=alignment is not None)):
                 verdict.faults[ROWS] = fault
-                verdict.is_beyond_repair = may_be_left_out_on_purpose(block, records[0], self._spec.rows or "")
+                verdict.is_beyond_repair = is_beyond_repair(block, self._spec.rows or "")
         else:
             verdict.block = BlockLook(labels=_labels_near(verdict))
         old_labels = [
@@ -91,7 +92,9 @@ class PageGate:
             pairs = zip(found.matches[name], rows, strict=True) if look and look.label and not header else ()
             labels = frozenset(page.labels_at(element_of(m, row), row)[1].text for m, row in pairs if m is not None)
             marks.append((labels, units_of(example) if look and look.units else None, all(values), family_of(example)))
-        return frozenset(found.outlines), frozenset(around), header, heading_over(rows[0]), tuple(marks)
+        # Outlines do not show a row that is hidden or a total.
+        strays = frozenset(select(holder, "*/@hidden | */@style")), is_called_total(next(leaf_texts(rows[-1]), ""))
+        return frozenset(found.outlines), frozenset(around), header, heading_over(rows[0]), tuple(marks), strays
 
     def _add_context(self, page: Page, name: str, rows: list[Element], seen: Sighting) -> None:
         """What only the selector's own result can show: how many it matched, and what it passed by."""
@@ -100,7 +103,8 @@ class PageGate:
         if row is None or match is None:
             return
         extract, node = self.selectors.selectors[name], element_of(match, row)
-        sample = rows if len(rows) < 4 else [rows[0], rows[len(rows) // 2], rows[-1], row]
+        # Rows of one size have as many matches, near enough.
+        sample = [row, *{sum(1 for _ in each.iter()): each for each in rows}.values()]
         distinct = ({value_of(m, extract.attr) for m in self.selectors.matches(r, extract)} - {None} for r in sample)
         look.matches = 1 if name in self.plan.lists else max(map(len, distinct))
         top = page.labels_at(node, row)[0].value
@@ -118,9 +122,13 @@ class PageGate:
         """Why a selector that matches may have come to point elsewhere, where no label says so."""
         now, extract = seen.look, self.selectors.selectors[name]
         if not was.has_stand_ins and (text := self._stand_in(rows, seen)):
-            return f"some rows have {quoted(text)} in its place, which the selector misses"
+            return f"{SOME_ROWS} have {quoted(text)} in its place, which the selector misses"
         if now.matches > was.matches and self._has_rival(page, name, rows, was, seen):
+            if any(len(self.selectors.matches(row, extract)) == 1 for row in rows):
+                return f"{SOME_ROWS} now have {now.matches} different values for it, and the first may not be the one"
             return f"the selector now matches {now.matches} different values, and the first may not be the one"
+        if rows[0] is page.root and (reason := displacement(was, now)):
+            return reason
         if was.label and is_same(was.label, now.label):
             return None
         row = next(row for row, value in zip(rows, seen.values, strict=True) if value)
@@ -141,10 +149,12 @@ class PageGate:
         def resemblance(look: Look) -> tuple[bool, ...]:
             is_labelled = is_same(look.label, was.label) or not (was.firmness or look.firmness)
             places = look.heading == was.heading, (look.classes, look.holder) == (was.classes, was.holder)
-            return not look.is_unseen or was.is_unseen, is_labelled, look.is_aside == was.is_aside, *places
+            is_as_central = (look.is_aside, look.is_teaser) == (was.is_aside, was.is_teaser)
+            return not look.is_unseen or was.is_unseen, is_labelled, is_as_central, *places
 
-        for row in rows[:20]:
-            found = [(m, text) for m in self.selectors.matches(row, extract)[:6] if (text := value_of(m, extract.attr))]
+        matched = ((row, self.selectors.matches(row, extract)[:6]) for row in rows)
+        for row, matches in islice((pair for pair in matched if len(pair[1]) > 1), 20):
+            found = [(m, text) for m in matches if (text := value_of(m, extract.attr))]
             ranks = [(resemblance(page.sight([row], [m], [text], extract.attr).look), text) for m, text in found]
             if any(rank >= ranks[0][0] and not agree(text, ranks[0][1]) for rank, text in ranks[1:]):
                 return True

@@ -77,6 +77,10 @@ class Search:
 
     def choose(self, results: list[Assignment]) -> Assignment | None:
         """The prospect that proves the most, unless another does as well with other rows."""
+        # Teasers in a sidebar are no rival to a list in the page's main part.
+        central = [result for result in results if result.picks and not _is_in_sidebar(result)]
+        most = max((len(result.picks) for result in results), default=0)
+        results = central if any(len(result.picks) == most for result in central) else results
         sound = [result for result in results if result.picks and not self._block_fault(result)]
         if not sound:
             return None
@@ -141,6 +145,10 @@ class Search:
             name: [*filter(None, self.known.columns.get(name, ())[:20]), *structured_values(name, want.look, setting)]
             for name, want in self.wanted.items()
         }
+
+
+def _is_in_sidebar(result: Assignment) -> bool:
+    return result.prospect.block is not None and all(map(is_aside, result.prospect.block.rows))
 
 
 def _rows_of(result: Assignment) -> int:

@@ -10,7 +10,8 @@ from catalog_crawler.reading.containers.html_labels import ASIDES, HEADINGS, hea
 from catalog_crawler.reading.containers.markup import INLINE_TAGS, UNSEEN_TAGS, Element, is_hidden, readable_text
 
 LONGEST_LABEL = 40
-_LABEL_ATTRIBUTES = ("data-label", "data-th", "data-title", "aria-label")
+_MOST_CAPTIONED = 24
+LABEL_ATTRIBUTES = ("data-label", "data-th", "data-title", "aria-label")
 _LABEL_TAGS = ("dt", "th", "label")
 _GOES_ON = re.compile(r"[.,]?\d|(?:[kKM]|bn|mn?)$")
 _STRUCK = re.compile(r"line-through")
@@ -91,15 +92,77 @@ def label_before(node: Element, row: Element, *, is_list: bool) -> Label:
     for top in within(node, row):
         if top.tag in HEADINGS and not is_list and not any(map(str.isdigit, readable_text(top))):
             return NO_LABEL
-        for attribute in _LABEL_ATTRIBUTES:
+        for attribute in LABEL_ATTRIBUTES:
             if (text := top.get(attribute)) and is_label(text) and len(top) < 3 and text != readable_text(top):
                 return Label(text.strip().rstrip(":"), Firmness.LIKELY, top)
         text, element = _text_before(top)
         if top.tag in ("td", "th") and is_list and (element is None or element.tag != "th"):
             return NO_LABEL
+        if element is not None and element.tag == "tr" and len(element) > 1:
+            return NO_LABEL
+        if top.tag == "td" and _is_figure(text) and _is_figure(readable_text(top)):
+            # A row's header names all the figures in it, whichever column they are in.
+            element = list(top.itersiblings("*", preceding=True))[-1] if element is not None else None
+            text = text if element is None else readable_text(element)
+        before = NO_LABEL
+        if text and is_label(text):
+            before = Label(text.rstrip(": "), _firmness(text, element, top, row), top)
+        if not text.endswith(":") and (after := _label_after(top)):
+            return after
+        if not before.firmness and (hint := _hint(top)):
+            return hint
         if text:
-            return Label(text.rstrip(": "), _firmness(text, element, top, row), top) if is_label(text) else NO_LABEL
+            return before
     return NO_LABEL
+
+
+def _label_after(node: Element) -> Label | None:
+    """Figures with their captions below: a run of such pairs, in one element or each in its own."""
+    parent, caption = node.getparent(), node.getnext()
+    if parent is None or caption is None or node.tag in ("td", "th"):
+        return None
+    pairs = _captioned(parent)
+    if (node, caption) not in pairs:
+        return None
+    label = readable_text(caption)
+    if len(pairs) > 1:
+        return Label(label, Firmness.CERTAIN if caption.tag in _LABEL_TAGS else Firmness.WEAK, node)
+    neighbours = (other for other in (parent.getprevious(), parent.getnext()) if other is not None)
+    is_one_of_a_run = any(readable_text(theirs) != label for other in neighbours for _, theirs in _captioned(other))
+    return Label(label, Firmness.LIKELY, node) if is_one_of_a_run else None
+
+
+def _captioned(holder: Element) -> list[tuple[Element, Element]]:
+    if not 2 <= len(holder) <= _MOST_CAPTIONED or _has_words(holder.text):
+        return []
+    parts = children(holder)
+    parts = parts[1:] if len(parts) % 2 and parts[0].tag in HEADINGS else parts
+    if len(parts) % 2 or any(len(part) > 3 for part in parts):
+        return []
+    pairs = list(zip(parts[::2], parts[1::2], strict=True))
+    for value, caption in pairs:
+        text = readable_text(caption)
+        if (
+            caption.tag in ("a", "button")
+            or not _is_figure(readable_text(value))
+            or len(text) < 3
+            or not is_label(text)
+        ):
+            return []
+    return pairs
+
+
+def _hint(node: Element) -> Label | None:
+    """A figure's tooltip, or the name of the icon before it."""
+    icon = node.getprevious()
+    text = node.get("title") or (icon.get("alt") if icon is not None and icon.tag == "img" else None)
+    if text and text.strip() and is_label(text.strip()) and len(node) < 3 and _is_figure(readable_text(node)):
+        return Label(text.strip(), Firmness.WEAK, node)
+    return None
+
+
+def _is_figure(text: str) -> bool:
+    return len(text) <= LONGEST_LABEL and re.match(r"[^\w]{0,3}\d", text) is not None
 
 
 def label_inside(text: str) -> Label:
@@ -107,7 +170,7 @@ def label_inside(text: str) -> Label:
     match = re.match(r"([^\d:]{2,30}):\s*(\S.*)", text) or re.match(r"([^\d:]{3,20}) (\d.*)", text)
     if not match or match[2].startswith("/"):
         return NO_LABEL
-    return Label(match[1].strip(), Firmness.LIKELY if ":" in text and match[2][0].isdigit() else Firmness.WEAK)
+    return Label(match[1].strip(), Firmness.LIKELY if ":" in text and _is_figure(match[2]) else Firmness.WEAK)
 
 
 def is_label(text: str) -> bool:
@@ -127,7 +190,7 @@ def _text_before(node: Element) -> tuple[str, Element | None]:
         if _has_words(sibling.tail):
             return " ".join((sibling.tail or "").split()), None
         colon = colon or ":" * (":" in (sibling.tail or ""))
-        if _is_shown(sibling):
+        if _is_shown(sibling) and not _is_struck(sibling):
             if len(sibling) > 8:
                 return " " * (LONGEST_LABEL + 1), sibling
             if _has_words(text := readable_text(sibling)):
@@ -150,9 +213,17 @@ def _firmness(text: str, element: Element | None, top: Element, row: Element) ->
         return Firmness.WEAK
     if parent is None or parent is row or (element is not None and next(element.iter("a", "h1"), None) is not None):
         return Firmness.WEAK
+    if any(_is_another_figure(other, top) for other in islice(top.itersiblings(top.tag), 3)):
+        # What stands before several figures is the label of none.
+        return Firmness.WEAK
     # A pair that has an element to itself.
     rest = len(readable_text(parent)) - len(text) - len(readable_text(top)) if len(parent) < 6 else 99
     return Firmness.LIKELY if rest <= 12 else Firmness.WEAK
+
+
+def _is_another_figure(other: Element, value: Element) -> bool:
+    """Made as the value is: neither its change, such as +3%, nor its decimals."""
+    return not is_unseen(other) and all(re.match(r"[^\w.,(+−-]?\d", readable_text(node)) for node in (other, value))
 
 
 def text_beside(node: Element, row: Element) -> tuple[str, str]:
@@ -194,13 +265,38 @@ def is_cut(node: Element, value: str, row: Element) -> bool:
 
 
 def is_unseen(node: Element) -> bool:
-    return any(
-        part.tag in ("del", "s", "strike")
-        or part.tag in UNSEEN_TAGS
-        or is_hidden(part)
-        or _STRUCK.search(part.get("style", ""))
-        for part in (node, *node.iterancestors())
-    )
+    return any(_is_struck(part) or part.tag in UNSEEN_TAGS or is_hidden(part) for part in (node, *node.iterancestors()))
+
+
+def holds_struck_figure(node: Element) -> bool:
+    return any(_is_struck(part) and _is_figure(readable_text(part)) for part in islice(node.iterdescendants("*"), 10))
+
+
+def _is_struck(node: Element) -> bool:
+    return node.tag in ("del", "s", "strike") or bool(_STRUCK.search(node.get("style", "")))
+
+
+def is_teaser(node: Element) -> bool:
+    """Whether the nearest block with a heading is about another page, to which that heading leads."""
+    if next(node.iter(*HEADINGS), None) is not None or next(node.iterancestors(*HEADINGS), None) is not None:
+        return False
+    for block in islice(node.iterancestors(), 4):
+        if (heading := next(block.iter(*HEADINGS), None)) is not None:
+            links = (*heading.iter("a"), *heading.iterancestors("a"))
+            leads_away = any(not link.get("href", "#").startswith("#") for link in links)
+            return leads_away and next(block.iter("h1"), None) is None
+    return False
+
+
+def word_after(node: Element) -> str:
+    """A lone word that is there for the figure's sake: bare text after it, or an element that is called a unit."""
+    following = node.getnext()
+    text = (node.tail or "").strip()
+    if text and following is not None and following.tag != "br":
+        return ""
+    if not text and following is not None and "unit" in (following.get("class") or ""):
+        text = readable_text(following)
+    return text if text.replace("/", "").isalpha() else ""
 
 
 def is_aside(node: Element) -> bool:

@@ -1,6 +1,7 @@
 """What labels say: their words and their units."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]{1,20})[)\]]")
@@ -35,6 +36,10 @@ def words_of(text: str) -> frozenset[str]:
     pieces = [piece for piece in _pieces(_BRACKETS.sub(" ", text)) if not _UNIT.fullmatch(piece)] or _pieces(text)
     parts = (part for piece in pieces for part in re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", piece).split())
     return frozenset(part.casefold().removesuffix("s") or "s" for part in parts)
+
+
+def currencies_in(text: str) -> set[str]:
+    return {char for char in text if not char.isdigit() and unicodedata.category(char) == "Sc"}
 
 
 def is_scale(unit: str) -> bool:

@@ -12,6 +12,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 ASIDES = frozenset({"nav", "aside", "footer"})
 _MOST_HEADER_ROWS = 4
 _MOST_SIBLINGS = 40
+_UNSEEN_CLASS = re.compile(r"\b(?:sr-only|visually-?hidden)\b")
 _CALENDAR = re.compile(
     r"\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|(?:nov|dec)(?:ember)?|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)\b|\d+(?:st|nd|rd|th)?"
@@ -31,7 +32,7 @@ def header_of(table: Element) -> tuple[list[str], list[Element]]:
     """Each column's label, with the levels of a tall header joined, and the rows that make up the header."""
     rows = rows_of(table)[: _MOST_HEADER_ROWS + 1]
     grid = cells_of(rows)
-    texts = [[readable_text(cell) if cell is not None else "" for cell in cells] for cells in grid]
+    texts = [[_label_in(cell) if cell is not None else "" for cell in cells] for cells in grid]
     levels: list[int] = []
     for index, (row, cells) in enumerate(zip(rows, grid, strict=True)):
         if len(set(cells)) < 2 and len(grid[-1]) > 1:
@@ -44,6 +45,18 @@ def header_of(table: Element) -> tuple[list[str], list[Element]]:
     named = [texts[index] for index in levels if len(texts[index]) == len(texts[levels[-1]])]
     labels = [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*named, strict=True)]
     return labels, rows[: levels[-1] + 1] if levels else []
+
+
+def _label_in(cell: Element) -> str:
+    """Less a footnote mark or a hint for screen readers at its end. A power, as in m3, is no footnote."""
+    text = readable_text(cell)
+    for part in cell.iterdescendants("sup", "span") if len(cell) else ():
+        extra = readable_text(part)
+        rest = text.removesuffix(extra).strip()
+        is_footnote = part.tag == "sup" and len(extra) <= 3 and re.search(r"(?:[^\W\d]{4}|\))$", rest)
+        if rest and (is_footnote or _UNSEEN_CLASS.search(part.get("class", ""))):
+            text = rest
+    return text
 
 
 def names_columns(first: list[str], below: list[list[str]]) -> bool:
@@ -139,9 +152,17 @@ def under_heading(elements: list[Element], section: str | None) -> list[Element]
 
 
 def headings_of(rows: list[Element]) -> list[str]:
-    """The nearest heading of each row. A row that directly follows another shares its heading."""
+    """The nearest heading of each row. A row that follows another, directly or after a banner, shares its heading."""
     headings: list[str] = []
     for index, row in enumerate(rows):
-        follows = index > 0 and next(row.itersiblings("*", preceding=True), None) is rows[index - 1]
-        headings.append(headings[-1] if follows else heading_over(row))
+        before = row.itersiblings("*", preceding=True)
+        previous = next(before, None)
+        if index and previous is not None and previous is not rows[index - 1] and _is_banner(previous):
+            previous = next(before, None)
+        headings.append(headings[-1] if index and previous is rows[index - 1] else heading_over(row))
     return headings
+
+
+def _is_banner(element: Element) -> bool:
+    """A block whose heading has its own text under it, and so is not about what follows."""
+    return element.tag != "header" and element.find(".//p") is not None
