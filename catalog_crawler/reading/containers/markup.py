@@ -21,30 +21,29 @@ INLINE_TAGS = frozenset(
     }
 )
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_BEFORE_LOOSE_CELL = re.compile(
+    r"<(?:/tr|/caption|/colgroup|/?thead|/?tbody|tfoot|table)\b[^<>]*>(?=(?:\s|<!--[^>]*>)*+<t[dh]\b)", re.IGNORECASE
+)
 _parsers = threading.local()
 
 
 def parse_html(text: str, where: object) -> Element:
+    root = _parse(text, where)
+    holders = root.iter("table", "thead", "tbody", "tfoot")
+    if any(next(holder.iterchildren("td", "th"), None) is not None for holder in holders):
+        # A browser supplies a missing <tr>. The parser does not, and the cells would belong to no row.
+        root = _parse(_BEFORE_LOOSE_CELL.sub(r"\g<0><tr>", text), where)
+    return root
+
+
+def _parse(text: str, where: object) -> Element:
     if not hasattr(_parsers, "html"):
         _parsers.html = etree.HTMLParser(recover=True, encoding="utf-8", huge_tree=True, collect_ids=False)
     root = etree.fromstring(text.strip().replace("\0", "").encode() or b"<html/>", _parsers.html)
     # Past its limits the parser stops without raising, and the rest of the page would be lost.
     if fatal := _parsers.html.error_log.filter_from_fatals():
         raise Held(f"{where} cannot be parsed to its end: {fatal[0].message.strip()}. It is nested too deep or broken.")
-    if root is None:
-        return etree.Element("html")
-    _put_loose_cells_in_rows(root)
-    return root
-
-
-def _put_loose_cells_in_rows(root: Element) -> None:
-    """A browser supplies a missing `<tr>`. The parser does not, and the cells would belong to no row."""
-    for holder in list(root.iter("table", "thead", "tbody", "tfoot")):
-        row = None
-        for cell in list(holder.iterchildren("td", "th")):
-            if row is None or next(cell.itersiblings("*", preceding=True), None) is not row:
-                cell.addprevious(row := etree.Element("tr"))
-            row.append(cell)
+    return etree.Element("html") if root is None else root
 
 
 def base_url(root: Element, url: str) -> str:

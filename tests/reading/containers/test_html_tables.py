@@ -34,5 +34,7 @@ def test_cards(space):
 
 
 def test_cells_whose_row_is_never_opened_are_a_row(space):
-    page = "<table><tr><th>port<th>ships</tr><td>Faro<td>1</tr><tr><td>Sines<td>2</tr><td>Lagos<td>3</tr></table>"
+    page = (
+        "<table><tr><th>port<th>ships</tr><td>Faro<td>1</tr></tr>\n<td>Sines<td>2</tr><tr><td>Lagos<td>3</tr></table>"
+    )
     assert rows(space, page, container="html") == [("Faro", 1), ("Sines", 2), ("Lagos", 3)]
