@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
+from catalog_crawler.checking.cleaning import number_markers
 from catalog_crawler.checking.numbers import NumberReader
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import FILE, as_text, for_people, located, with_problem
@@ -69,7 +70,8 @@ class Scope:
         """A column as exact decimals, and the frame with a problem on each row where it is no number."""
         column = self.column(frame, name)
         field = self._number_field(column)
-        mark, markers = mark or self.mark_of(column), {*null_values, *(field.null_values if field else ())}
+        mark = mark or self.mark_of(column)
+        markers = set(number_markers([*null_values, *(field.null_values if field else ())]))
         text = frame[column].replace(list(markers), None) if markers else frame[column]
         # One reader per expression: a step between two may have respelled the column.
         fresh = NumberReader(name, unit=field.unit if field else None, declared_mark=mark)

@@ -10,6 +10,8 @@ from catalog_crawler.checking.numbers import NumberReader
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.types import parse_type
 from tests.checking.support import SEEDED, Rejected, refusal, typed
+from tests.reading.support import rows
+from tests.support import field
 
 MONEY = "decimal(12,2)"
 
@@ -135,3 +137,19 @@ def test_a_number_is_exact_or_rejected_or_rounded_as_declared(number):
 def test_any_text_gives_a_value_or_a_reason(text, kind):
     parsed = reader(kind, declared_mark=".").read(pl.Series([text]))
     assert parsed.values[0] is not None or parsed.faults
+
+
+def test_a_number_that_means_no_value_may_have_more_zeros(space):
+    texts = ["-999", "-999.0", "-999.00", "-99.90", "-99", "-999.5", "-9990"]
+    assert typed(space, texts, "float", null_values=[-999, -99.9]) == [None, None, None, None, -99, -999.5, -9990]
+
+
+def test_a_regex_does_not_cut_a_number_short(space):
+    texts, cut = ["3.5*", "-3.5*", "1,204.5", "10-20"], Rejected("loses its sign or digits")
+    assert typed(space, texts, "float", regex=r"[\d.]+") == [3.5, cut, cut, 10]
+    assert typed(space, ["-3.5*"], "float", regex=r"([\d.]+)") == [3.5]
+
+
+def test_arithmetic_knows_those_zeros_too(space):
+    doubled = field("twice", "int", null_values=[-999], extract={"strategy": "sql", "expression": "v * 2"})
+    assert rows(space, "port,v\nFaro,-999.0\nSines,2\n", [field("port"), doubled]) == [("Faro", None), ("Sines", 4)]
