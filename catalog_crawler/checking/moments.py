@@ -110,6 +110,9 @@ class MomentReader:
         spelling = spelling.replace(".%f", "%.f").replace("%b", "%B").replace("%a", "%A")
         if re.search(r"%-?[HI]", spelling) and not re.search(r"%-?M", spelling):
             text, spelling = text + " 00", spelling + " %M"
+        if packed := re.match(r"(?:%[Yymd]){3}", spelling):
+            # 2026111 is in January or in November.
+            text = null_where(text, ~text.str.contains(f"^[0-9]{{{8 if '%Y' in packed[0] else 6}}}"))
         if re.fullmatch(r"%[Yy][^%]+%-?m[^%]*|%-?m[^%]+%[Yy]", spelling):
             # With no day, Polars reads only months of two digits.
             text, spelling = text + " 01", spelling + " %d"

@@ -124,3 +124,7 @@ def test_any_spelling_gives_the_time_back(times, spelling, declared):
 @pytest.mark.parametrize(("text", "spelling"), [("2026-3", "%Y-%m"), ("3/2026", "%m/%Y"), ("2026M03", "%YM%m")])
 def test_a_month_needs_no_leading_zero(space, text, spelling):
     assert typed(space, [text], "date", format=spelling) == ["2026-03-01"]
+
+
+def test_a_date_with_no_separators_needs_all_its_digits(space):
+    assert typed(space, ["01032026", "1032026"], "date", format="%d%m%Y") == ["2026-03-01", Rejected("does not fit")]
