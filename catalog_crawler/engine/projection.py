@@ -56,9 +56,11 @@ class Projection:
 
     def records_only(self, texts: pl.DataFrame) -> pl.DataFrame:
         """A row in which no field resolves is not a record."""
-        if not self._per_row or not all(texts[name].has_nulls() for name in self._per_row):
+        # A day from the title with an hour from the row is the row's own value too.
+        columns = [*self._per_row, *(part_column(f.name, key) for f in self._source.fields for key in time_columns(f))]
+        if not columns or not all(texts[name].has_nulls() for name in columns):
             return texts
-        return texts.filter(pl.any_horizontal(pl.col(name).is_not_null() for name in self._per_row))
+        return texts.filter(pl.any_horizontal(pl.col(name).is_not_null() for name in columns))
 
     def note_missing(self, refusal: MissingColumn) -> None:
         self.missing.setdefault(refusal.name, Drift("missing_column", refusal.name, str(refusal), required=True))
