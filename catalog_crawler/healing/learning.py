@@ -11,7 +11,7 @@ from catalog_crawler.healing.wording import is_same
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.plan import Plan
 
-_MOST_HEADINGS = 20
+_MOST_WORDINGS = 20
 
 
 class Learner:
@@ -23,6 +23,7 @@ class Learner:
         # What this run is the first to see is provisional: later pages show which parts of it vary.
         self._first_seen: dict[str, Look] = {}
         self._first_block: BlockLook | None = None
+        self._labels: dict[str, set[str]] = {}
         self._as_released = Appearance()
         self._released: list[Appearance] = []
 
@@ -37,6 +38,8 @@ class Learner:
         if ROWS in verdict.faults or any(name not in blanked for name in verdict.faults):
             self._keep_for_release(appearance, verdict, blanked)
         for name, seen in verdict.sightings.items():
+            if seen.look.label and len(labels := self._labels.setdefault(name, set())) < _MOST_WORDINGS:
+                labels.add(seen.look.label)
             if seen.example and name not in verdict.faults and appearance is self.was.appearance:
                 self._meet(name, seen.look, has_mixed_labels=bool(seen.other_label))
             if name in verdict.reworded:
@@ -48,6 +51,9 @@ class Learner:
         appearance = self.was.appearance
         appearance.looks |= self._first_seen
         appearance.block = self._first_block or appearance.block
+        for name, look in self._as_released.looks.items():
+            # A release vouches for every page, and they may word a label in several ways.
+            look.aliases = sorted({*look.aliases, *self._labels.get(name, ())} - {look.label})
         for target in (appearance, *self._released) if released else ():
             target.looks |= {name: deepcopy(look) for name, look in self._as_released.looks.items()}
             target.block = self._as_released.block or target.block
@@ -71,7 +77,7 @@ class Learner:
             # Later pages of this very run are held to a label that is beyond doubt.
             if look.firmness == Firmness.CERTAIN and not has_mixed_labels:
                 looks[name] = deepcopy(look)
-                looks[name].structured, looks[name].units = [], []
+                looks[name].structured, looks[name].units, looks[name].suffix = [], [], ""
         if first is None:
             return
         if has_mixed_labels or (
@@ -81,14 +87,17 @@ class Learner:
         first.heading = first.heading if first.heading == look.heading else ""
         first.structured = [key for key in first.structured if key in look.structured]
         first.units = first.units if first.units == look.units else []
+        first.suffix = first.suffix if first.suffix == look.suffix else ""
+        first.currencies = sorted({*first.currencies, *look.currencies})
         first.matches, first.twins = max(first.matches, look.matches), max(first.twins, look.twins)
-        for flag in ("is_cut", "is_unseen", "has_stand_ins"):
+        for flag in ("is_cut", "is_unseen", "has_stand_ins", "is_teaser", "is_aside"):
             setattr(first, flag, getattr(first, flag) or getattr(look, flag))
 
     def _meet_block(self, appearance: Appearance, block: BlockLook, *, has_known_rows: bool) -> None:
         if (first := appearance.block) is None:
             first = self._first_block = self._first_block or block
-            first.lists = max(first.lists, block.lists)
+            first.lists, first.rows = max(first.lists, block.lists), max(first.rows, block.rows)
+            first.strays = sorted({*first.strays, *block.strays})
             first.passed_over = sorted({*first.passed_over, *block.passed_over})
         elif not has_known_rows:
             return
@@ -100,7 +109,7 @@ class Learner:
                 if first is appearance.block and len(headings) == 2 and len(first.headings) == 1
                 else headings
             )
-            first.headings = first.headings if len(first.headings) <= _MOST_HEADINGS else None
+            first.headings = first.headings if len(first.headings) <= _MOST_WORDINGS else None
 
     def _keep_for_release(self, appearance: Appearance, verdict: Verdict, blanked: set[str]) -> None:
         for name, seen in verdict.sightings.items():

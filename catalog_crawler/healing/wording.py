@@ -47,7 +47,7 @@ def is_scale(unit: str) -> bool:
 
 
 def is_same(one: str, other: str) -> bool:
-    return bool(words_of(one)) and words_of(one) == words_of(other)
+    return words_of(one) == words_of(other) if words_of(one) else bool(one) and one == other
 
 
 def is_near(one: str, other: str) -> bool:

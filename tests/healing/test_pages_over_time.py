@@ -16,10 +16,14 @@ LATER_PAGES = {
 }
 
 
+def three_pages(space, site):
+    discovery = {"kind": "template", "params": {"n": {"range": [0, 2]}}}
+    return Yard(space, site, TABLE, required=True, path="/lots/{n}", discovery=discovery)
+
+
 @pytest.mark.parametrize("change", LATER_PAGES)
 def test_a_change_on_later_pages_alone_is_repaired(space, site, change):
-    discovery = {"kind": "template", "params": {"n": {"range": [0, 2]}}}
-    yard = Yard(space, site, TABLE, required=True, path="/lots/{n}", discovery=discovery)
+    yard = three_pages(space, site)
     for first, builders in ((0, [table] * 3), (30, [table, table, LATER_PAGES[change]])):
         for n, build in enumerate(builders):
             site.serve(f"/lots/{n}", page(build(lots(first + 8 * n))), HTML)
@@ -92,3 +96,33 @@ def test_a_list_field_whose_class_is_renamed_takes_nothing_else(space, site):
     assert space.run("yard")["state"] == "published"
     site.serve("/lots", page(each(OLD, item.replace("KIND", "chip"))), HTML)
     assert space.run("yard")["state"] == "quarantined"
+
+
+def test_a_total_that_only_the_last_page_always_had_is_no_alarm(space, site):
+    yard = three_pages(space, site)
+    for first in (0, 30):
+        for n, extra in enumerate(("", "", TOTAL)):
+            rows = lots(first + 8 * n)
+            site.serve(f"/lots/{n}", page(table(rows, body=lines(rows) + extra)), HTML)
+        assert yard.collect() == "published", yard.run["diagnosis"]
+        assert len(space.export("yard", "--run", yard.run["run_id"])) == 25
+
+
+def test_a_release_vouches_for_the_label_of_every_page(space, site):
+    yard = three_pages(space, site)
+
+    def collect(first, *labels):
+        for n, label in enumerate(labels):
+            site.serve(f"/lots/{n}", page(table(lots(first + 8 * n), price=label)), HTML)
+        return yard.collect()
+
+    assert collect(0, "Price", "Price", "Price") == "published"
+    assert collect(30, "Price", "Tariff", "Price") == "quarantined"
+    space.cli("release", yard.run["run_id"], "--by", "yard-office")
+    assert collect(60, "Price", "Tariff", "Price") == "published", yard.run["diagnosis"]
+
+
+def test_a_label_with_no_words_is_no_alarm(space, site):
+    yard = Yard(space, site, TABLE, required=True)
+    for rows in (OLD, lots(20)):
+        assert yard.collect(page(table(rows, stock="#"))) == "published", yard.run["diagnosis"]
