@@ -172,11 +172,13 @@ def _list_of(row: Element) -> Element | None:
 def _missed(page: Page, rows: list[Element]) -> list[Element]:
     taken = set(rows)
     holders = dict.fromkeys(row.getparent() for row in rows)
-    others = (e for holder in holders if holder is not None for e in holder.iterchildren("*") if e not in taken)
-    if not (alike := _alike(page, rows, list(islice(others, _MOST_NEIGHBOURS)))):
-        return []
+    others = [e for holder in holders if holder is not None for e in holder.iterchildren("*") if e not in taken]
+    # Cells whose <tr> was never opened are a row to a reader, yet no selector for rows can take them.
+    loose = [e for e in others if e.tag == "td" and any(leaf_texts(e))] if rows[0].tag == "tr" else []
+    if not (alike := _alike(page, rows, others[:_MOST_NEIGHBOURS])):
+        return loose
     strays = strays_among([*rows, *alike])
-    return [element for element in alike if element not in strays]
+    return [element for element in alike if element not in strays] + loose
 
 
 def _alike(page: Page, rows: list[Element], others: list[Element]) -> list[Element]:

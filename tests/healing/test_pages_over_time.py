@@ -126,3 +126,11 @@ def test_a_label_with_no_words_is_no_alarm(space, site):
     yard = Yard(space, site, TABLE, required=True)
     for rows in (OLD, lots(20)):
         assert yard.collect(page(table(rows, stock="#"))) == "published", yard.run["diagnosis"]
+
+
+def test_a_row_that_loses_its_opening_tag_is_not_dropped(space, site):
+    yard = Yard(space, site, TABLE, required=True)
+    assert yard.collect(page(table(OLD))) == "published"
+    body = lines(lots(20)).removeprefix("<tr>")
+    assert yard.collect(page(table(lots(20), body=body))) == "quarantined"
+    assert lots(20)[0]["name"] in yard.run["diagnosis"]

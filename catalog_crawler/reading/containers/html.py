@@ -10,7 +10,15 @@ from catalog_crawler.reading.containers.header import Layout, Row, find_layout
 from catalog_crawler.reading.containers.html_fields import FieldSelectors, Selector
 from catalog_crawler.reading.containers.html_labels import heading_over, under_heading
 from catalog_crawler.reading.containers.html_tables import rows_of, text_rows
-from catalog_crawler.reading.containers.markup import Element, base_url, parse_html, readable_text, select, select_css
+from catalog_crawler.reading.containers.markup import (
+    Element,
+    base_url,
+    parse_html,
+    parse_tables,
+    readable_text,
+    select,
+    select_css,
+)
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import POSITION, Table, located
 from catalog_crawler.spec.containers import Html
@@ -35,7 +43,8 @@ class HtmlReader:
         yield from self.finish(root, rows, tables, body)
 
     def parse(self, body: Body) -> Element:
-        return parse_html(body.text(self._spec.encoding, markup=True), body)
+        parse = parse_html if self._spec.rows or self._fields.selectors else parse_tables
+        return parse(body.text(self._spec.encoding, markup=True), body)
 
     def finish(self, root: Element, rows: list[Element], tables: list[Table], body: Body) -> Iterator[Table]:
         if not any(map(len, tables)) and not any(table.header for table in tables):

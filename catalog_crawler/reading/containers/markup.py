@@ -27,16 +27,16 @@ _BEFORE_LOOSE_CELL = re.compile(
 _parsers = threading.local()
 
 
-def parse_html(text: str, where: object) -> Element:
-    root = _parse(text, where)
+def parse_tables(text: str, where: object) -> Element:
+    """Supplies a missing `<tr>`, as a browser does. Not for selectors, which must mean what they do in parsel."""
+    root = parse_html(text, where)
     holders = root.iter("table", "thead", "tbody", "tfoot")
     if any(next(holder.iterchildren("td", "th"), None) is not None for holder in holders):
-        # A browser supplies a missing <tr>. The parser does not, and the cells would belong to no row.
-        root = _parse(_BEFORE_LOOSE_CELL.sub(r"\g<0><tr>", text), where)
+        root = parse_html(_BEFORE_LOOSE_CELL.sub(r"\g<0><tr>", text), where)
     return root
 
 
-def _parse(text: str, where: object) -> Element:
+def parse_html(text: str, where: object) -> Element:
     if not hasattr(_parsers, "html"):
         _parsers.html = etree.HTMLParser(recover=True, encoding="utf-8", huge_tree=True, collect_ids=False)
     root = etree.fromstring(text.strip().replace("\0", "").encode() or b"<html/>", _parsers.html)
