@@ -67,4 +67,4 @@ def nulls(dtype: pl.DataType, length: int) -> pl.Series:
 
 
 def null_where(values: pl.Series, mask: pl.Series) -> pl.Series:
-    return nulls(values.dtype, len(values)).zip_with(mask.fill_null(False), values)
+    return nulls(values.dtype, len(values)).zip_with(mask.fill_null(False), values) if mask.any() else values

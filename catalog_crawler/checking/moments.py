@@ -14,6 +14,7 @@ from catalog_crawler.spec.field import ContractField
 
 _DAY = r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _CLOCK = r"(?:[01][0-9]|2[0-3]):[0-9]{2}:[0-5][0-9]"
+_BELIEVABLE = (datetime(1000, 1, 1), datetime(9999, 1, 1))
 _PLAIN_FORMATS = {
     f"^{_DAY} {_CLOCK}$": "%Y-%m-%d %H:%M:%S",
     f"^{_DAY}T{_CLOCK}$": "%Y-%m-%dT%H:%M:%S",
@@ -54,16 +55,17 @@ class MomentReader:
                 moments.reject(text.is_not_null(), "looks like seconds; set format: epoch_seconds")
         else:
             moments = self._read_with_format(text, field.format)
-        years = moments.values.dt.year()
-        moments.values = null_where(moments.values, (years < 1000) | (years > 9998))
+        moments.values = null_where(moments.values, ~moments.values.is_between(*_BELIEVABLE, closed="left"))
         advice = f'does not fit format "{field.format}"' if field.format else "is not a known date or time; set format"
         moments.reject_unread(text, advice)
         return moments
 
     def _read_freely(self, text: pl.Series, can_wait: bool) -> Moments:
         sample = text.drop_nulls().first()
+        # Neighbouring rows often share their time, and one look at it is enough.
+        changes = text.filter(text.ne_missing(text.shift()))
         for pattern, spelling in _PLAIN_FORMATS.items():
-            if re.match(pattern, str(sample)) and text.str.contains(pattern).all():
+            if re.match(pattern, str(sample)) and changes.str.contains(pattern).all():
                 return Moments(text.str.to_datetime(spelling, time_unit="us", strict=False))
         spelled_out = with_ascii_digits(text).str.replace(_COMPACT, "$1 $2:$3:$4$5")
         # A compact time with no seconds is left with a colon too many.

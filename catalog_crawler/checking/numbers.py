@@ -58,8 +58,8 @@ class NumberReader:
         return self.declared_mark or next((mark for mark, votes in self._votes.most_common(1) if votes), None)
 
     def read(self, text: pl.Series, *, delimiter: str | None = None, can_wait: bool = False) -> Parsed:
-        if self.kind and self._is_plain(text, delimiter):
-            self._votes["."] += int(text.str.contains(".", literal=True).sum())
+        if self.kind and (points := self._points_if_plain(text, delimiter)) is not None:
+            self._votes["."] += points
             parsed = Parsed(text)
         else:
             parsed = self._normalise(text, delimiter, can_wait)
@@ -75,12 +75,13 @@ class NumberReader:
     def _scale(self) -> int | None:
         return self.kind.scale if self.kind and self.kind.kind != "float" else None
 
-    def _is_plain(self, text: pl.Series, delimiter: str | None) -> bool:
+    def _points_if_plain(self, text: pl.Series, delimiter: str | None) -> int | None:
+        """How many values have a decimal point, or None unless all can be cast as they stand."""
         scale = self._scale
         if self.mark == "," or (delimiter == ";" and self.mark is None and (scale is None or scale >= 3)):
-            return False
-        fraction = "" if scale == 0 else rf"(?:\.[0-9]{{1,{scale or 300}}})?"
-        return bool(text.str.contains(rf"^-?[0-9]+{fraction}$").all())
+            return None
+        rest = text if scale == 0 else text.filter(~text.str.contains(rf"^-?[0-9]+\.[0-9]{{1,{scale or 300}}}$"))
+        return text.count() - rest.count() if rest.str.contains(r"^-?[0-9]+$").all() else None
 
     def _normalise(self, text: pl.Series, delimiter: str | None, can_wait: bool) -> Parsed:
         bare = self._without_units(with_ascii_digits(text))

@@ -189,6 +189,7 @@ def _read_regular(block: str, delimiter: str, width: int) -> pl.DataFrame | None
     except pl.exceptions.ComputeError:
         return None
     cells = pl.read_csv(block.encode(), has_header=False, separator=delimiter, schema=schema)
-    if '""' in block:
+    # Looking for one character is many times quicker than looking for two.
+    if '"' in block and '""' in block:
         cells = cells.select(pl.all().replace("", None))
     return cells if len(cells) == block.count("\n") else None
