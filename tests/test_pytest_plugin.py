@@ -18,6 +18,7 @@ def test_a_broken_selector_fails_the_test_of_its_field(tmp_path):
     done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True)
 
     assert re.findall(r"^FAILED catalog/(\S+)", done.stdout, re.MULTILINE) == [
+        "harbour-tenders.yaml::run",
         "harbour-tenders.yaml::field[budget]",
         "vessel-calls.yaml::run",
         "vessel-calls.yaml::field[vessel]",
