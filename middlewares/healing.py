@@ -1,6 +1,7 @@
 """Takes each HTML page through the evidence gate and the repair ladder as it arrives, while others download."""
 
 import asyncio
+from codecs import BOM_UTF8
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from typing import Self
@@ -16,8 +17,8 @@ from catalog_crawler.reading.body import Body
 
 # A parsed page takes ten times its size until it is read, and dozens may be waiting.
 _LARGEST_PAGE = 256 * 2**10
-# Parsing lets go of the interpreter, so one page is parsed while another is judged. More threads only contend.
-_EXAMINERS = ThreadPoolExecutor(2, "examiner")
+# Parsing lets go of the interpreter, so downloads go on meanwhile. More threads only contend.
+_EXAMINER = ThreadPoolExecutor(1, "examiner")
 
 
 class HealingMiddleware:
@@ -34,10 +35,10 @@ class HealingMiddleware:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         run, place = self._spider.run, request.meta.get(SPOOL_TO)
-        is_page = response.status == HTTPStatus.OK and b"<" in response.body[:8]
+        is_page = response.status == HTTPStatus.OK and response.body[:64].lstrip(BOM_UTF8 + b" \t\r\n").startswith(b"<")
         if is_page and len(response.body) <= _LARGEST_PAGE and place and run and run.examines_on_arrival:
             content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
             body = Body(place, "", response.url, content_type, content=response.body)
             with run.guarded():
-                await asyncio.get_running_loop().run_in_executor(_EXAMINERS, run.engine.healer.examine_on_arrival, body)
+                await asyncio.get_running_loop().run_in_executor(_EXAMINER, run.engine.healer.examine_on_arrival, body)
         return response

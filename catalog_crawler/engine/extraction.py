@@ -62,7 +62,8 @@ class Extraction:
     def reshaped(self, file: RawFile, steps: int | None = None) -> Iterator[pl.DataFrame]:
         """Frames after the first so many steps, or after all."""
         is_examined = self._examined is not None and self._examined[0] is file
-        for table in self._examined[1] if self._examined and is_examined else self._files.tables(file):
+        unread = self._files.tables(file, is_known_page=self.healer.has_examined(file.path))
+        for table in self._examined[1] if self._examined and is_examined else unread:
             self._scope.delimiter = table.delimiter or self._scope.delimiter
             if len(table) or table.header:
                 self._respell(table)

@@ -27,9 +27,9 @@ class FileReader:
     def __init__(self, plan: Plan, container: ContainerReader) -> None:
         self._plan, self._container = plan, container
 
-    def tables(self, file: RawFile) -> Iterator[Table]:
+    def tables(self, file: RawFile, *, is_known_page: bool = False) -> Iterator[Table]:
         outer = Body(file.path, file.given_name, file.final_url, file.headers.get("content-type", ""))
-        for body in Unpacker(outer, self._plan.container.members).bodies():
+        for body in [outer] if is_known_page else Unpacker(outer, self._plan.container.members).bodies():
             self._refuse_notice(body)
             for table in self._container.read(body):
                 constants = self._constants(file, body, sheet=table.member)
