@@ -1,6 +1,5 @@
 """Sends a run's requests through Scrapy's downloader, and lands each body in the raw zone."""
 
-import hashlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -19,7 +18,7 @@ from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.storage.database import now
-from catalog_crawler.storage.raw import RawFile, share, without_secrets
+from catalog_crawler.storage.raw import RawFile, save, share, without_secrets
 
 REQUEST_KEY = "request_key"
 _WHOLE = (200, 201, 203, 204)
@@ -98,8 +97,7 @@ def _land(response: Response, ask: Ask, place: Path) -> RawFile:
     if spooled := response.meta.get(SPOOLED):
         size, sha256 = spooled
     else:
-        place.write_bytes(response.body)
-        size, sha256 = len(response.body), hashlib.sha256(response.body).hexdigest()
+        size, sha256 = len(response.body), save(response.body, place)
     headers = {
         name.decode("latin-1"): b", ".join(values).decode("latin-1") for name, values in response.headers.items()
     }
@@ -109,10 +107,12 @@ def _land(response: Response, ask: Ask, place: Path) -> RawFile:
 
 
 def _validators(earlier: RawFile) -> dict[str, str]:
+    headers = earlier.headers
+    if "etag" not in headers and "last-modified" not in headers:
+        return {}
     # After a redirect, the validators are those of an address that may not be the target next time.
     if earlier.final_url != safe_url_string(earlier.url) or not earlier.is_in_place:
         return {}
-    headers = earlier.headers
     validators = {"If-None-Match": headers["etag"]} if "etag" in headers else {}
     try:
         # Within the second in which a file was fetched, it could have changed again under the same date.

@@ -49,11 +49,11 @@ class Spool:
         for piece in self._inflate(chunk) if self.is_compressed else (chunk,):
             self.size += len(piece)
             self.refuse_over_limit(self.size)
-            self.digest.update(piece)
             self._chunks.append(piece)
             if self._overflow and self.size > IN_MEMORY_BYTES:
                 self._file = self._file or self._overflow.open("wb")
-                self._file.writelines(self._chunks)
+                self._file.write(body := self.body)
+                self.digest.update(body)
                 self._chunks.clear()
 
     def refuse_over_limit(self, size: int) -> None:

@@ -1,16 +1,22 @@
-"""Keeps the garbage collector from slowing a process's start and end."""
+"""Tunes memory management for a process that crawls."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Python's default of 700 suits small programs; a page alone makes thousands of short-lived objects.
 _ALLOCATIONS_BETWEEN_SEARCHES = 50_000
+# glibc's M_TRIM_THRESHOLD and M_TOP_PAD. By default it gives each parsed page's memory back, and asks for it again.
+_HEAP_OPTIONS = {-1: 64 * 2**20, -2: 16 * 2**20}
 
 
 @contextmanager
 def quick_start() -> Iterator[None]:
     """Modules never become garbage, yet the collector would search them again and again as more are imported."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for option, size in _HEAP_OPTIONS.items():
+            mallopt(option, size)
     gc.disable()
     try:
         yield

@@ -68,10 +68,13 @@ class RawFile:
 class RawFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._exists = False
 
     def place_for(self, number: int, url: str) -> Path:
         """Numbered in the order of discovery. Of the server's name, only a plain suffix is kept."""
-        self.path.mkdir(parents=True, exist_ok=True)
+        if not self._exists:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._exists = True
         suffix = re.search(r"\.[A-Za-z0-9]{1,7}$", urlsplit(url).path)
         return self.path / f"{number:06}{suffix[0].lower() if suffix else ''}"
 
@@ -85,6 +88,15 @@ class RawFolder:
 
     def files(self) -> list[RawFile]:
         return [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
+
+
+def save(body: bytes, place: Path) -> str:
+    """Returns its SHA-256. Unbuffered, since each system call hands the interpreter to another thread."""
+    with place.open("wb", buffering=0) as file:
+        rest = memoryview(body)
+        while rest:
+            rest = rest[file.write(rest) :]
+    return hashlib.sha256(body).hexdigest()
 
 
 def share(existing: Path, place: Path) -> None:

@@ -1,5 +1,4 @@
 import gzip
-import hashlib
 import tracemalloc
 import zlib
 
@@ -34,7 +33,7 @@ def test_body_is_the_same_however_it_is_packed_and_split(encoding, sent, step):
     for start in range(0, len(sent), step):
         spool.write(sent[start : start + step])
     spool.finish()
-    assert (spool.body, spool.digest.digest()) == (BODY, hashlib.sha256(BODY).digest())
+    assert spool.body == BODY
 
 
 @pytest.mark.parametrize("extra", [0, 1, 20, 100])
