@@ -21,10 +21,11 @@ class BoundariesMiddleware:
         if not isinstance(crawler.spider, SourceSpider):
             raise NotConfigured
         assignment = crawler.spider.assignment
-        return cls(assignment.commons.policy, assignment.version.source.entry.transport.headers)
+        return cls(assignment.commons.policy, getattr(assignment.version.source.entry.transport, "headers", {}))
 
     def process_request(self, request: Request) -> None:
-        host, meta = addresses.require_followable(request.url, self._policy), request.meta
+        meta = request.meta
+        host = addresses.require_followable(request.url, meta.get(addresses.OWN_ORIGIN), self._policy)
         is_own = addresses.is_same_site(request.url, meta.get(addresses.OWN_ORIGIN))
         is_trusted = is_own or addresses.may_be_private(host, self._policy)
         meta[addresses.PUBLIC_ONLY] = bool(meta.get(addresses.FROM_PUBLIC)) and not is_trusted

@@ -34,7 +34,9 @@ class PolitenessMiddleware:
         return middleware
 
     async def process_request(self, request: Request) -> None:
-        self._turns[request] = await self._admission.admit(request, urlparse_cached(request).hostname or "")
+        # A folder on this machine has no host to be gentle with.
+        if host := urlparse_cached(request).hostname:
+            self._turns[request] = await self._admission.admit(request, host)
 
     def process_response(self, request: Request, response: Response) -> Response:
         turn = self._turns.pop(request, None)

@@ -34,14 +34,14 @@ def origin_of(url: str) -> str:
     )
 
 
-def require_followable(url: str, policy: Policy) -> str:
-    """The URL's host, if requests may go there at all."""
+def require_followable(url: str, own_origin: str | None, policy: Policy) -> str:
+    """The URL's host, if requests may go there at all. Only the entry itself can name another protocol."""
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    if (parts.scheme not in ("http", "https") or not parts.hostname) and origin_of(url) != own_origin:
         raise FetchFailed(f"{url[:200]} is not an HTTP or HTTPS address, so it is not followed.")
-    if policy.denies(parts.hostname):
-        raise FetchFailed(f"{parts.hostname} is under denied_domains in policy.yaml. Ask who keeps the policy.")
-    return parts.hostname
+    if policy.denies(host := parts.hostname or ""):
+        raise FetchFailed(f"{host} is under denied_domains in policy.yaml. Ask who keeps the policy.")
+    return host
 
 
 def require_readable(location: bytes, url: str) -> None:

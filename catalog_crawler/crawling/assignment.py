@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
+from catalog_crawler.crawling.discovery.timeline import released_in
 from catalog_crawler.crawling.pacing import Pacers
 from catalog_crawler.crawling.robots import RobotsCache
 from catalog_crawler.engine.run import Run, StandIns
@@ -21,6 +23,7 @@ class Assignment:
     # Saved responses that stand in for the network.
     recording: list[RawFile] | None = None
     stand_ins: StandIns | None = None
+    window: str | None = None
 
 
 class Commons:
@@ -32,12 +35,14 @@ class Commons:
         self.pacers = Pacers(workspace.ledger.budgets)
         self.robots = RobotsCache()
 
-    def assign(self, name: str) -> Assignment:
+    def assign(self, name: str, window: str | None = None) -> Assignment:
         version = self.workspace.approved(name)
+        if window is not None:
+            released_in(version.source.entry, window, datetime.now(UTC))
         if self.workspace.is_edited(version):
             logger.warning(
                 "The files of %s were edited since approval. Version %d runs until you `catalog-crawler approve` them.",
                 name,
                 version.number,
             )
-        return Assignment(version, self)
+        return Assignment(version, self, window=window)

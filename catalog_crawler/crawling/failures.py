@@ -3,6 +3,7 @@
 from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, IgnoreRequest, ResponseDataLossError
 
 from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.storage.raw import RawFile
 
 NETWORK_ERRORS = (DownloadFailedError, DownloadTimeoutError, ResponseDataLossError, IgnoreRequest)
 
@@ -12,6 +13,7 @@ class TransferRefused(Exception):
 
 
 class BadStatus(FetchFailed):
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, file: RawFile) -> None:
         super().__init__(message)
-        self.status = status
+        self.file, self.status = file, file.status
+        self.is_missing = file.status in (404, 410)

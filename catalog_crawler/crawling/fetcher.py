@@ -3,20 +3,20 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
+from itertools import count
 from pathlib import Path
 
 from scrapy import Request
 from scrapy.http import Response
-from w3lib.url import safe_url_string
 
 from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN, is_public, origin_of
 from catalog_crawler.crawling.failures import NETWORK_ERRORS, BadStatus, TransferRefused
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, UNFRAMED
-from catalog_crawler.crawling.requests import Ask
+from catalog_crawler.crawling.requests import COLLECTED, Ask, validators_from
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.errors import FetchFailed, quoted
+from catalog_crawler.spec.transport import Http
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.raw import RawFile, save, share, without_secrets
 
@@ -32,21 +32,26 @@ _ADVICE = {
 class Fetcher:
     def __init__(self, run: Run, download: Callable[[Request], Awaitable[Response]]) -> None:
         self._run, self._download = run, download
-        self._transport = run.source.entry.transport
+        self._transport = transport = run.source.entry.transport
+        # Where a mail links to a web server, that is asked with the defaults.
+        self._http = transport if isinstance(transport, Http) else Http.model_construct()
         self._checksum = run.source.checksum
         # Another version may send other headers, and so be due other content under the same date.
         earlier = [file for file in run.previous_files if file.asked_under == self._checksum]
-        self._earlier = {file.request_key: file for file in earlier} if self._transport.conditional else {}
+        self._earlier = {file.request_key: file for file in earlier} if self._http.conditional else {}
         self._own_origin: str | None = None
-        self._public_pages: set[str] = set()
+        self._public_pages = {COLLECTED}
+        self._numbers = count(1)
         self.landed: dict[int, RawFile] = {}
 
-    async def fetch(self, number: int, ask: Ask) -> RawFile:
+    async def fetch(self, ask: Ask) -> RawFile:
+        """Files are numbered, and later read again, in the order in which they are asked for."""
+        number = next(self._numbers)
         place = self._run.folders.raw.place_for(number, ask.url)
         earlier = self._earlier.get(ask.key) if ask.method == "GET" else None
         validators = _validators(earlier) if earlier else {}
         try:
-            response = await self._download(self._request(ask, place, validators))
+            response = await self._download(self._request(ask, place, validators or ask.validators))
         except NETWORK_ERRORS as error:
             raise FetchFailed(f"{ask.url} could not be fetched: {error}. Check the address, or run again.") from None
         except TransferRefused as error:
@@ -55,18 +60,22 @@ class Fetcher:
             self._public_pages.add(response.url)
         if response.status == HTTPStatus.NOT_MODIFIED and earlier and validators:
             share(earlier.path, place)
-            self.landed[number] = replace(earlier, path=place, fetched_at=now(), records=0)
-            return self.landed[number]
-        file = self.landed[number] = _land(response, ask, place)
-        file.asked_under = self._checksum
-        if response.status not in _WHOLE:
-            advice = _ADVICE.get(response.status, "Run again later; if it lasts, check the entry.")
-            target = file.headers.get("location")
-            redirect = f", redirecting to {quoted(target)}, which is not followed" if target else ""
-            raise BadStatus(f"{ask.url} answered HTTP {response.status}{redirect}. {advice}", response.status)
-        if UNFRAMED in response.flags and not self._transport.trust_connection_close:
+            file = replace(earlier, path=place, fetched_at=now(), records=0)
+        else:
+            file = _land(response, ask, place)
+        file.values, file.item, file.stamp, file.period = ask.values, ask.item, ask.stamp, ask.period
+        file.asked_under, file.is_data = self._checksum, file.status in _WHOLE
+        self.landed[number] = file
+        if not file.is_data and not (file.status == HTTPStatus.NOT_MODIFIED and ask.validators):
+            raise BadStatus(_refusal(file, response), file)
+        if UNFRAMED in response.flags and response.status in _WHOLE and not self._http.trust_connection_close:
             _require_proper_end(file, self._run.source.entry.container.kind)
         return file
+
+    def passes_over(self, error: BadStatus) -> bool:
+        """Whether the file is missing and the entry allows that. If so, it is noted for the run's report."""
+        error.file.is_missing = error.is_missing and self._run.source.entry.discovery.may_be_missing
+        return error.file.is_missing
 
     def _request(self, ask: Ask, place: Path, validators: dict[str, str]) -> Request:
         transport = self._transport
@@ -74,7 +83,7 @@ class Fetcher:
         headers = {"Content-Type": ask.content_type} if ask.content_type else {}
         if transport.timeout:
             meta["download_timeout"] = transport.timeout
-        cookies = transport.all_cookies if ask.referrer is None else {}
+        cookies = self._http.all_cookies if ask.referrer is None else {}
         try:
             request = Request(
                 ask.url,
@@ -106,21 +115,22 @@ def _land(response: Response, ask: Ask, place: Path) -> RawFile:
     )
 
 
+def _refusal(file: RawFile, response: Response) -> str:
+    advice = _ADVICE.get(file.status, "Run again later; if it lasts, check the entry.")
+    if file.period and file.status in (404, 410):
+        advice = "If it is not out yet, set the period's release; if some periods have no file, set may_be_missing."
+    if not file.url.startswith("http"):
+        # Other transports answer as HTTP would, with the server's own words as the body.
+        return f"{file.url} is not there: {quoted(response.body.decode(errors='replace'), most=160)}. {advice}"
+    target = file.headers.get("location")
+    redirect = f", redirecting to {quoted(target)}, which is not followed" if target else ""
+    return f"{file.url} answered HTTP {file.status}{redirect}. {advice}"
+
+
 def _validators(earlier: RawFile) -> dict[str, str]:
-    headers = earlier.headers
-    if "etag" not in headers and "last-modified" not in headers:
-        return {}
+    validators = validators_from(earlier.headers)
     # After a redirect, the validators are those of an address that may not be the target next time.
-    if earlier.final_url != safe_url_string(earlier.url) or not earlier.is_in_place:
-        return {}
-    validators = {"If-None-Match": headers["etag"]} if "etag" in headers else {}
-    try:
-        # Within the second in which a file was fetched, it could have changed again under the same date.
-        if parsedate_to_datetime(headers["last-modified"]) < parsedate_to_datetime(headers["date"]):
-            validators["If-Modified-Since"] = headers["last-modified"]
-    except (KeyError, ValueError, TypeError):
-        return validators
-    return validators
+    return validators if validators and not earlier.was_redirected and earlier.is_in_place else {}
 
 
 def _require_proper_end(file: RawFile, container: str) -> None:

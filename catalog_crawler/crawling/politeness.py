@@ -58,7 +58,8 @@ class Admission:
         budget, ceilings = self._commons.policy.budget_of(host)
         interval = max(self._least_interval, 1 / min(own.max_rps, *(c.max_rps or own.max_rps for c in ceilings)))
         concurrency = min(own.max_concurrency, *(c.max_concurrency or own.max_concurrency for c in ceilings))
-        if not request.meta.get(_FOR_ROBOTS) and (own.respect_robots or any(c.respect_robots for c in ceilings)):
+        has_robots_txt = request.url.startswith("http") and not request.meta.get(_FOR_ROBOTS)
+        if has_robots_txt and (own.respect_robots or any(c.respect_robots for c in ceilings)):
             interval = max(interval, await self._crawl_delay(request))
         if retries := request.meta.get("retry_times", 0):
             await asyncio.sleep(min(_LONGEST_BACKOFF_SECONDS, _FIRST_BACKOFF_SECONDS * 2 ** min(retries - 1, 10)))

@@ -2,13 +2,19 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from w3lib.url import add_or_replace_parameter
 
-from catalog_crawler.spec.transport import PLACEHOLDER, Transport
+from catalog_crawler.spec.placeholders import PLACEHOLDER, Period, Value, filled, filled_json
+from catalog_crawler.spec.transport import Http, Transport
+
+# The referrer of an address that stood in another source's rows.
+COLLECTED = "collected"
 
 
 @dataclass(frozen=True)
@@ -22,15 +28,30 @@ class Ask:
     text_body: str | None = None
     # The page that gave this address, if the entry did not.
     referrer: str | None = None
+    # These go to the raw file, which explains them.
+    values: dict[str, str | None] = field(default_factory=dict)
+    item: str = ""
+    stamp: str | None = None
+    period: str | None = None
+    # Headers that make it conditional on a version that is published already.
+    validators: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, transport: Transport, values: dict[str, str | int] | None = None) -> "Ask":
-        values = values or {}
-        method = transport.method or ("POST" if transport.bodies else "GET")
-        url = _filled(transport.address, {name: quote(str(value), safe="/") for name, value in values.items()})
-        texts: dict[str, str | int] = {name: str(value) for name, value in values.items()}
-        form, text = _filled(transport.form, texts), _filled(transport.body, texts)
-        return cls(url, method, form, _filled(transport.json_body, values), text)
+    def of(cls, transport: Transport, values: Mapping[str, Value], collected: Collection[str] = ()) -> "Ask":
+        """`collected` names the values that the entry's author did not write."""
+        texts: dict[str, str | None] = {name: str(value) for name, value in values.items()}
+        period = next((v.label for v in values.values() if isinstance(v, Period) and v.end != v.start), None)
+        if whole := PLACEHOLDER.fullmatch(transport.address):
+            url, referrer = str(values[whole["name"]]), COLLECTED if whole["name"] in collected else None
+        else:
+            url = filled(transport.address, values, lambda name, text: quote(text, "" if name in collected else "/"))
+            referrer = None
+        ask = cls(url, referrer=referrer, values=texts, item=urlencode(sorted(texts.items())), period=period)
+        if not isinstance(transport, Http) or not (transport.bodies or transport.method):
+            return ask
+        form, text = filled(transport.form, values), filled(transport.body, values)
+        json_body = filled_json(transport.json_body, values)
+        return replace(ask, method=transport.method or "POST", form=form, json_body=json_body, text_body=text)
 
     def with_parameter(self, name: str, value: Any) -> "Ask":
         if self.form is not None:
@@ -56,17 +77,16 @@ class Ask:
         return hashlib.sha256(f"{self.method} {self.url} ".encode() + self.body).hexdigest()[:32]
 
 
-def _filled(template: Any, values: dict[str, Any]) -> Any:
-    if isinstance(template, dict):
-        return {key: _filled(item, values) for key, item in template.items()}
-    if isinstance(template, list):
-        return [_filled(item, values) for item in template]
-    if not isinstance(template, str):
-        return template
-    # Alone in a JSON string, a placeholder for a number becomes that number.
-    if (whole := PLACEHOLDER.fullmatch(template)) and whole[1] in values:
-        return values[whole[1]]
-    return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), template)
+def validators_from(headers: Mapping[str, str]) -> dict[str, str]:
+    """What to send so that a response with these headers is not sent again."""
+    validators = {"If-None-Match": headers["etag"]} if "etag" in headers else {}
+    try:
+        # Within the second in which a file was fetched, it could have changed again under the same date.
+        if parsedate_to_datetime(headers["last-modified"]) < parsedate_to_datetime(headers["date"]):
+            validators["If-Modified-Since"] = headers["last-modified"]
+    except (KeyError, ValueError, TypeError):
+        return validators
+    return validators
 
 
 def _with_member(body: dict[str, Any], name: str, value: Any) -> dict[str, Any]:

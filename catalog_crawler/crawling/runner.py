@@ -15,7 +15,6 @@ from catalog_crawler.crawling.assignment import Assignment
 from catalog_crawler.crawling.overrides import require_readable
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.spec.errors import CatalogCrawlerError
-from catalog_crawler.spec.steps import Join
 from catalog_crawler.storage.runs import RunRecord
 
 Outcome = RunRecord | CatalogCrawlerError
@@ -80,16 +79,16 @@ def _on_stop_signal(stop: Callable[[], None]) -> None:
 
 
 def _in_waves(assignments: Sequence[Assignment]) -> list[list[Assignment]]:
-    """A source runs after those that it joins with."""
+    """A source runs after those whose rows it uses."""
     waves, waiting = [], list(assignments)
     while waiting:
         names = {assignment.version.name for assignment in waiting}
-        ready = [a for a in waiting if not names & _joined_sources(a) - {a.version.name}] or waiting
+        ready = [a for a in waiting if not names & _upstream(a) - {a.version.name}] or waiting
         waves.append(ready)
         done = set(map(id, ready))
         waiting = [assignment for assignment in waiting if id(assignment) not in done]
     return waves
 
 
-def _joined_sources(assignment: Assignment) -> set[str]:
-    return {step.source for step in assignment.version.source.entry.steps if isinstance(step, Join) and step.source}
+def _upstream(assignment: Assignment) -> set[str]:
+    return {name for name, _ in assignment.version.source.entry.upstream}

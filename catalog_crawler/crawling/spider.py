@@ -12,9 +12,11 @@ from scrapy.crawler import Crawler
 
 from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.closing import EarlyClose
+from catalog_crawler.crawling.credentials import Credentials
 from catalog_crawler.crawling.discovery import discover
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.overrides import keep_own_components
+from catalog_crawler.crawling.transports import handlers_for
 from catalog_crawler.engine.extraction import Batch
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
@@ -37,6 +39,7 @@ class SourceSpider(Spider):
         self.outcome: RunRecord | CatalogCrawlerError | None = None
         self._lock = SourceLock(assignment.commons.workspace.data, self.source)
         self._fetcher: Fetcher | None = None
+        self.credentials = Credentials(assignment.version.source.entry)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -44,21 +47,23 @@ class SourceSpider(Spider):
         if not isinstance(assignment, Assignment):
             assignment = cls.assignment_from(kwargs)
         keep_own_components(crawler.settings)
+        handlers = handlers_for(assignment.version.source.entry.transport)
         if assignment.recording is not None:
-            replay = dict.fromkeys(("http", "https"), "catalog_crawler.crawling.replay.ReplayHandler")
-            crawler.settings["DOWNLOAD_HANDLERS"].update(replay, priority="cmdline")
+            handlers = dict.fromkeys(("http", "https", *handlers), "catalog_crawler.crawling.replay.ReplayHandler")
+        crawler.settings["DOWNLOAD_HANDLERS"].update(handlers, priority="cmdline")
         return super().from_crawler(crawler, assignment)
 
     @staticmethod
     def assignment_from(arguments: dict[str, Any]) -> Assignment:
         # Scrapyd adds arguments of its own, which start with an underscore.
-        if unknown := [key for key in arguments if key != "name" and not key.startswith("_")]:
-            raise InvalidRequest(f"-a {unknown[0]} is not an argument of this source. The only one is -a name=NAME.")
+        if unknown := [key for key in arguments if key not in ("name", "window") and not key.startswith("_")]:
+            advice = "It takes -a name=NAME and -a window=FROM/TO."
+            raise InvalidRequest(f"-a {unknown[0]} is not an argument of this source. {advice}")
         if not arguments.get("name"):
             raise InvalidRequest("Say which source to collect: scrapy crawl source -a name=NAME")
         workspace = Workspace.find()
         workspace.approved(arguments["name"])
-        return Commons(workspace).assign(arguments["name"])
+        return Commons(workspace).assign(arguments["name"], arguments.get("window"))
 
     async def start(self) -> AsyncIterator[Batch]:
         if (run := await self._begin()) is None:
@@ -70,7 +75,7 @@ class SourceSpider(Spider):
         concurrency = min(run.source.entry.politeness.max_concurrency, *filter(None, ceilings), 256)
         extraction = run.engine.extraction
         with run.guarded():
-            async with aclosing(discover(run, self._fetcher, concurrency)) as files:
+            async with aclosing(discover(run, self._fetcher, concurrency, self.assignment.recording)) as files:
                 # A held run goes on fetching, so that its bytes can be reprocessed once the entry is mended.
                 while run.error is None or run.error.exit_code == 3:
                     try:
@@ -113,7 +118,13 @@ class SourceSpider(Spider):
                 self.logger.warning("Another run of %s is under way; waiting for it to end.", self.source)
                 while not self._lock.acquire(wait=False):
                     await asyncio.sleep(_LOCK_POLL_SECONDS)
-            self.run = Run(commons.workspace, assignment.version, commons.policy, stand_ins=assignment.stand_ins)
+            self.run = Run(
+                commons.workspace,
+                assignment.version,
+                commons.policy,
+                stand_ins=assignment.stand_ins,
+                window=assignment.window,
+            )
         except (CatalogCrawlerError, OSError) as error:
             self.outcome = CatalogCrawlerError(f"{self.source}: the run could not start. {error}")
         except asyncio.CancelledError:

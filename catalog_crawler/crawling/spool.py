@@ -52,8 +52,9 @@ class Spool:
             self._chunks.append(piece)
             if self._overflow and self.size > IN_MEMORY_BYTES:
                 self._file = self._file or self._overflow.open("wb")
-                self._file.write(body := self.body)
-                self.digest.update(body)
+                for part in self._chunks:
+                    self._file.write(part)
+                    self.digest.update(part)
                 self._chunks.clear()
 
     def refuse_over_limit(self, size: int) -> None:

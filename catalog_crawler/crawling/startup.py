@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 # Python's default of 700 suits small programs; a page alone makes thousands of short-lived objects.
 _ALLOCATIONS_BETWEEN_SEARCHES = 50_000
-# glibc's M_TRIM_THRESHOLD and M_TOP_PAD. By default it gives each parsed page's memory back, and asks for it again.
-_HEAP_OPTIONS = {-1: 64 * 2**20, -2: 16 * 2**20}
+# glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD. By default it gives back each parsed page's memory.
+_HEAP_OPTIONS = {-1: 64 * 2**20, -2: 16 * 2**20, -3: 32 * 2**20}
 
 
 @contextmanager

@@ -123,7 +123,8 @@ class Engine:
                 f"{self.rejected:,} of {total:,} rows were rejected; checks.max_rejected_share allows "
                 f"{checks.max_rejected_share:.0%}. The first is at {self._first_reject}."
             ]
-        if not total and last_good and not checks.allow_empty:
+        is_up_to_date = self.source.entry.discovery.parameter_with("high_water") is not None
+        if not total and last_good and not (checks.allow_empty or is_up_to_date):
             return [
                 f"The result is empty, but run {last_good.run_id} had {last_good.records:,} rows. "
                 "If that is normal for this source, set checks: {allow_empty: true}."

@@ -10,7 +10,6 @@ from catalog_crawler.checking.columns import TIMESTAMP
 from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held, quoted
 from catalog_crawler.spec.source import Source
-from catalog_crawler.spec.steps import Join
 from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.workspace import Workspace
 
@@ -50,20 +49,18 @@ def reading_published() -> Iterator[None]:
 
 
 class LatestRuns:
-    """The other sources that a source joins with, each fixed at the run that was its latest when this was made."""
+    """The other sources whose rows a source uses, each fixed at the run that was its latest when this was made."""
 
     def __init__(self, workspace: Workspace, source: Source) -> None:
         self._workspace = workspace
         self.runs = {
-            (step.source, step.schema_ref): workspace.ledger.runs.last_published(
-                step.source, schema_ref=step.schema_ref
-            )
-            for step in source.entry.steps
-            if isinstance(step, Join) and step.source and workspace.has_ledger
+            (name, pinned): workspace.ledger.runs.last_published(name, schema_ref=pinned)
+            for name, pinned in source.entry.upstream
+            if workspace.has_ledger
         }
 
     def __call__(self, name: str, schema_ref: str | None) -> pl.DataFrame:
         if (run := self.runs.get((name, schema_ref))) is None:
-            raise Held(f"join: {name} has no published run{f' of {schema_ref}' if schema_ref else ''}. Run it first.")
+            raise Held(f"{name} has no published run{f' of {schema_ref}' if schema_ref else ''}. Run it first.")
         with reading_published():
             return scan_runs(self._workspace, [run], contract_of(self._workspace, run.schema_ref)).collect()

@@ -18,7 +18,7 @@ from catalog_crawler.engine.published import LINEAGE, LatestRuns
 from catalog_crawler.engine.recovery import follow_commit, recover
 from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.scope import Lookups
-from catalog_crawler.spec.errors import CatalogCrawlerError, Held
+from catalog_crawler.spec.errors import CatalogCrawlerError, Held, listed
 from catalog_crawler.spec.extract import Ai
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.database import now
@@ -61,13 +61,15 @@ class Run:
         *,
         stand_ins: StandIns | None = None,
         released_by: str | None = None,
+        window: str | None = None,
     ) -> None:
         recover(workspace, version.name)
-        self._workspace, self.source, runs, started = workspace, version.source, workspace.ledger.runs, now()
+        self.workspace, self.source, runs, started = workspace, version.source, workspace.ledger.runs, now()
         collected = original.collected_at if original else started
         self.record = RunRecord(
             str(uuid7()), version.name, version.number, version.schema_ref, State.RUNNING, started, collected
         )
+        self.record.window = original.window if original else window
         self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
         self._resumes = bool(released_by and original and original.state == State.QUARANTINED)
         if original and self._resumes:
@@ -83,16 +85,19 @@ class Run:
         door = stand_ins.door if stand_ins else Door(workspace.ledger, policy, version.name, self.record.run_id)
         memory = recall(workspace.ledger, self.source, policy, door)
         memory.trusts_optional = bool(released_by and self.record.replaces)
-        self.engine = Engine(self.source, stand_ins.lookups if stand_ins else self._joined, history, memory)
+        self.lookups: Lookups = stand_ins.lookups if stand_ins else self._joined
+        self.engine = Engine(self.source, self.lookups, history, memory)
         # With a repair accepted or revoked, or under another policy, the same bytes may give other rows.
         self._healing_rules = [policy.healing.apply, *workspace.ledger.repairs.decisions(version.name)]
         self._previous = None if original else runs.last_published(version.name)
-        earlier = workspace.folders(self._previous).raw.files() if self._previous else []
+        self._is_incremental = self.source.entry.is_incremental
+        earlier = workspace.folders(self._previous).raw.files() if self._previous and not self._is_incremental else []
         self.previous_files = [file for file in earlier if file.is_data]
         self.files: list[RawFile] = []
         self.fetched_all = False
         self.error: CatalogCrawlerError | None = None
         self._unread: list[RawFile] = []
+        self._landed: list[RawFile] = []
         self._same_so_far = self._could_repeat()
         self._staged = self._parts = 0
         self._staged_all = self._sealed = False
@@ -106,7 +111,7 @@ class Run:
         except CatalogCrawlerError as error:
             self.error = self.error or error
         except OSError as error:
-            place = f" {error.filename}" if error.filename else f" below {self._workspace.data}"
+            place = f" {error.filename}" if error.filename else f" below {self.workspace.data}"
             advice = "Check the free space and the permissions, then run again."
             self.error = self.error or CatalogCrawlerError(f"Cannot write{place}: {error.strerror or error}. {advice}")
         except (Exception, pl.exceptions.PanicException) as error:
@@ -130,11 +135,15 @@ class Run:
 
     @property
     def is_unchanged(self) -> bool:
+        if self._is_incremental:
+            return self.fetched_all and not self.files
         return self.fetched_all and self._same_so_far and len(self.files) == len(self.previous_files)
 
     @property
     def examines_on_arrival(self) -> bool:
-        return not self._same_so_far and not self.error and self.engine.healer.examines_on_arrival
+        # A page that turns out to be no data would wait in memory for ever.
+        reads_every_page = not (self._is_incremental or self.source.entry.discovery.detail)
+        return reads_every_page and not self._same_so_far and not self.error and self.engine.healer.examines_on_arrival
 
     def stage(self, number: int, rows: pl.DataFrame, rejects: list[pl.DataFrame], *, last: bool) -> None:
         if number != self._staged:
@@ -155,6 +164,7 @@ class Run:
 
     def seal_raw(self, landed: list[RawFile]) -> None:
         """`landed` is every body that arrived: also an error page, or a last page that only marked the end."""
+        self._landed = landed
         if self.is_unchanged and not self.error:
             # The published run has these bytes already.
             shutil.rmtree(self.folders.raw.path, ignore_errors=True)
@@ -169,21 +179,19 @@ class Run:
         record = self.record
         record.files, record.bytes = len(self.files), sum(file.size for file in self.files)
         record.finished_at, record.fingerprint = now(), self._fingerprint()
-        if self.is_unchanged and self._previous and not self.error:
-            record.state, record.same_as = State.UNCHANGED, self._previous.run_id
-            record.profile = self._previous.profile
-            record.diagnosis = f"The same bytes and version as run {record.same_as}."
-            self._workspace.ledger.runs.finish(record)
-            return record
+        if self.is_unchanged and not self.error:
+            return self._close_unchanged()
         with self.guarded():
             self._audit()
         if not self.error:
-            verdict = replace(record, state=State.PUBLISHED, records=self.engine.records)
+            verdict = replace(record, state=State.PUBLISHED, records=self.engine.records, diagnosis=self._absences())
             with self.guarded():
+                if self._is_incremental:
+                    self.workspace.ledger.items.record(verdict, self._landed)
                 self.folders.publish(verdict)
             if not self.error:
                 self.record = verdict
-                follow_commit(self._workspace, verdict)
+                follow_commit(self.workspace, verdict)
                 return verdict
         return self._close_unpublished()
 
@@ -203,13 +211,28 @@ class Run:
             self.error = Held(" ".join(objections[:3]) + more + advice.format(source=record.source, run=record.run_id))
         elif is_waived:
             self._credit_release()
-        remember(self._workspace.ledger, self.engine.healer, record, publishes=not self.error)
+        remember(self.workspace.ledger, self.engine.healer, record, publishes=not self.error)
 
     def _credit_release(self) -> None:
         """A field that held the run is published on a person's word, unlike one that stays blank."""
         for name, why in self.engine.healer.report.unproven.items():
             if why.holds_the_run and (found := self.record.provenance.get(name)):
                 found |= {"rung": "released", "evidence": [f"checked by {self.record.decided_by}", *found["evidence"]]}
+
+    def _absences(self) -> str | None:
+        missing = [file.url for file in self._landed if file.is_missing]
+        return f"Not there, which may_be_missing allows: {listed(missing, most=3)}." if missing else None
+
+    def _close_unchanged(self) -> RunRecord:
+        record, previous = self.record, self._previous
+        record.state = State.UNCHANGED
+        record.same_as, record.profile = (previous.run_id, previous.profile) if previous else (None, None)
+        same = f"The same bytes and version as run {record.same_as}."
+        record.diagnosis = " ".join(
+            filter(None, ["No file is new." if self._is_incremental else same, self._absences()])
+        )
+        self.workspace.ledger.runs.finish(record)
+        return record
 
     def _close_unpublished(self) -> RunRecord:
         record = self.record
@@ -221,11 +244,11 @@ class Run:
                 self.folders.hold(record)
         with suppress(OSError):
             self.folders.discard_unpublished()
-        self._workspace.ledger.runs.finish(record)
+        self.workspace.ledger.runs.finish(record)
         return record
 
     def _could_repeat(self) -> bool:
-        if self._previous is None or self.source.entry.discovery.snapshot_on_pull:
+        if self._previous is None or self._is_incremental or self.source.entry.discovery.snapshot_on_pull:
             return False
         # A model that was down or over its budget may answer now.
         may_gain_rows = self._previous.quarantined and any(isinstance(f.extract, Ai) for f in self.source.fields)

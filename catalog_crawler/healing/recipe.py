@@ -113,5 +113,7 @@ def digest(value: Any) -> str:
 
 
 def _without_paging(source: Source) -> Any:
+    params = source.entry.discovery.params
+    plain = {name: parameter.model_dump(exclude_unset=True) for name, parameter in params.items()}
     is_paged = source.entry.discovery.kind == "pages"
-    return "static_path" if is_paged else source.definition["entry"].get("discovery", "static_path")
+    return {"kind": "static_path", "params": plain} if is_paged else source.definition["entry"].get("discovery", {})

@@ -11,7 +11,7 @@ from catalog_crawler.reading.table import Table, located
 from catalog_crawler.reading.unpack import Unpacker
 from catalog_crawler.spec.containers import Html, Json, JsonLd
 from catalog_crawler.spec.errors import Held, quoted
-from catalog_crawler.spec.extract import Constant, FileName, SheetName, Url
+from catalog_crawler.spec.extract import Constant, FileName, Param, SheetName, Url
 from catalog_crawler.storage.raw import RawFile
 
 _LOOKS_LIKE_HTML = re.compile(
@@ -63,4 +63,6 @@ class FileReader:
                 values[name] = sheet
             elif isinstance(extract, Constant):
                 values[name] = extract.value or None
+            elif isinstance(extract, Param):
+                values[name] = file.values.get(extract.name or name) or None
         return values

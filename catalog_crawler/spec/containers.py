@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt, StringConstraints, model_validator
 from catalog_crawler.spec.base import Encoding, Model, Regex, Text, default_tag, mistake_at
 from catalog_crawler.spec.selectors import Css, JsonPath, XPath
 
-ANYWHERE = ("column", "sql", "url", "file_name", "constant", "ai")
+ANYWHERE = ("column", "sql", "url", "file_name", "constant", "param", "ai")
 
 
 class BaseContainer(Model):

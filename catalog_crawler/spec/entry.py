@@ -1,17 +1,22 @@
 """A catalog entry: one source, as data."""
 
-import json
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from catalog_crawler.spec.base import Model, Zone, mistake_at
-from catalog_crawler.spec.containers import Container, Html, Json
-from catalog_crawler.spec.discovery import Cursor, Discovery, NextLink, StaticPath, Template
+from catalog_crawler.spec.auth import Anonymous, Auth
+from catalog_crawler.spec.base import Model, Zone, mistake_at, parse_zone
+from catalog_crawler.spec.containers import Container
+from catalog_crawler.spec.discovery import Discovery, StaticPath
+from catalog_crawler.spec.discovery_base import Selection
+from catalog_crawler.spec.errors import quoted, suggest
 from catalog_crawler.spec.field import Cleaning, Reading
 from catalog_crawler.spec.names import SchemaRef, SourceName
-from catalog_crawler.spec.steps import Step
-from catalog_crawler.spec.transport import PLACEHOLDER, Auth, Transport
+from catalog_crawler.spec.patterns import PATTERNS
+from catalog_crawler.spec.periods import Calendar
+from catalog_crawler.spec.request_rules import require_fitting_parts
+from catalog_crawler.spec.steps import Join, Step
+from catalog_crawler.spec.transport import Transport
 
 
 class Politeness(Model):
@@ -37,11 +42,13 @@ class Entry(Model):
     name: SourceName = Field(description="As in the file's name.")
     owner: Annotated[str, StringConstraints(min_length=1)] = Field(description="The team that answers for it.")
     description: str | None = Field(default=None, description="What the source is.")
-    pattern: Literal["http-single-file"] | None = Field(
-        default=None, description="A named preset: one anonymous HTTP request, which is also the default."
+    pattern: str | None = Field(
+        default=None,
+        description="A named preset of transport, discovery and container. `catalog-crawler patterns` lists them.",
+        json_schema_extra={"examples": [*PATTERNS]},
     )
-    transport: Transport = Field(description="The request.")
-    auth: Auth = Field(default_factory=Auth, description="Credentials.")
+    transport: Transport = Field(description="Where it is. The `kind` follows from the address.")
+    auth: Auth = Field(default_factory=lambda: Anonymous(mode="anonymous"), description="Default: `anonymous`.")
     discovery: Discovery = Field(
         default_factory=lambda: StaticPath(kind="static_path"), description="Default: `static_path`."
     )
@@ -63,25 +70,43 @@ class Entry(Model):
     checks: Checks = Field(default_factory=Checks, description="Limits that hold a run.")
 
     @property
+    def is_incremental(self) -> bool:
+        """Whether the ledger keeps track of its files, so that each is published once."""
+        discovery = self.discovery
+        by_default = isinstance(discovery, Selection) or discovery.parameter_with("period") is not None
+        by_default &= discovery.parameter_with("high_water") is None
+        return by_default if discovery.incremental is None else discovery.incremental
+
+    @property
     def is_series(self) -> bool:
         """Whether runs add up, rather than each replacing the last."""
-        return self.discovery.snapshot_on_pull
+        has_mark = self.discovery.parameter_with("high_water") is not None
+        return self.discovery.snapshot_on_pull or self.is_incremental or has_mark
+
+    @property
+    def calendar(self) -> Calendar | None:
+        if not (found := self.discovery.parameter_with("period")):
+            return None
+        spec = found[1]
+        zone = parse_zone(spec.tz or self.timezone or "UTC")
+        return Calendar(spec.period or "", zone, spec.release, spec.since, tuple(spec.weekdays))
+
+    @property
+    def upstream(self) -> list[tuple[str, str | None]]:
+        """The other sources whose rows it uses, each with the contract version that it pins."""
+        joined = [(step.source, step.schema_ref) for step in self.steps if isinstance(step, Join) and step.source]
+        return [*joined, *((param.source, None) for param in self.discovery.params.values() if param.source)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_pattern(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not isinstance(name := data.get("pattern"), str):
+            return data
+        if name not in PATTERNS:
+            raise mistake_at(("pattern",), f"unknown pattern {quoted(name)}. {suggest(name, PATTERNS)}")
+        return PATTERNS[name].under(data)
 
     @model_validator(mode="after")
-    def _discovery_fits(self) -> Self:
-        transport, discovery = self.transport, self.discovery
-        params = discovery.params if isinstance(discovery, Template) else {}
-        for name in PLACEHOLDER.findall(transport.address):
-            if name not in params:
-                advice = f"Add discovery: {{kind: template, params: {{{name}: {{range: [1, 10]}}}}}}."
-                raise mistake_at(("transport", "url"), f"nothing fills {{{name}}}. {advice}")
-        used = PLACEHOLDER.findall(transport.address + json.dumps(transport.bodies))
-        for name in params:
-            if name not in used:
-                raise mistake_at(("discovery", "params", name), f"the transport has no {{{name}}} to fill.")
-        if isinstance(discovery, NextLink) and self.container.kind not in ("html", "json_ld"):
-            raise mistake_at(("discovery", "style"), "next_link reads a link from a page: use the html container.")
-        if isinstance(discovery, Cursor) and not isinstance(self.container, Json):
-            advice = "Use next_link." if isinstance(self.container, Html) else "Use the json container."
-            raise mistake_at(("discovery", "style"), f"cursor reads a value from JSON. {advice}")
+    def _parts_fit(self) -> Self:
+        require_fitting_parts(self)
         return self

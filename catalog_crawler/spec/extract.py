@@ -119,6 +119,13 @@ class Constant(Strategy):
     value: Text = Field(description="The text.")
 
 
+class Param(Strategy):
+    """A value that discovery knew of the file: a parameter, a named group of `match`, or a field of its list's row."""
+
+    strategy: Literal["param"]
+    name: str | None = Field(default=None, description="Its name. Default: the field's.")
+
+
 class SqlExpression(Strategy):
     """A value computed from columns, after the steps."""
 
@@ -143,7 +150,7 @@ class Ai(Strategy):
 
 
 # These give one value for a whole file.
-WHOLE_FILE = Title | Cell | Url | FileName | SheetName | Constant
+WHOLE_FILE = Title | Cell | Url | FileName | SheetName | Constant | Param
 
 Extract = Annotated[
     Column
@@ -159,6 +166,7 @@ Extract = Annotated[
     | FileName
     | SheetName
     | Constant
+    | Param
     | SqlExpression
     | Ai,
     Field(discriminator="strategy"),

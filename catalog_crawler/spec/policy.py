@@ -40,6 +40,9 @@ class Policy(Model):
     allow_private_hosts: list[str] = Field(
         default=[], description="Hosts at private addresses to which a public host may link or redirect."
     )
+    drop_folders: list[str] = Field(
+        default=[], description="Folders on this machine that entries may read, with all below them."
+    )
     healing: Healing = Field(default_factory=Healing, description="Repairs of broken selectors.")
     models: Models = Field(default_factory=Models, description="Language models and their budgets. Default: none.")
 

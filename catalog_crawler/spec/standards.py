@@ -30,7 +30,7 @@ _LOGICAL_TYPES = {
     "struct": "object",
 }
 # The unions that have short forms, by the member whose tag may be left out.
-_DEFAULT_MEMBERS = {"Column": "strategy", "Csv": "kind", "StaticPath": "kind"}
+_DEFAULT_MEMBERS = {"Column": "strategy", "Csv": "kind", "StaticPath": "kind", "Anonymous": "mode"}
 
 
 def row_schema(contract: Contract) -> dict[str, Any]:

@@ -1,27 +1,25 @@
-"""Transport and auth: how a request is made."""
+"""Transports: how a source is reached."""
 
-import re
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 
-from catalog_crawler.spec.base import Model, Text, mistake_at
-
-PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
-SECRET_HEADERS = frozenset({"authorization", "proxy-authorization", "cookie", "set-cookie", "x-api-key"})
+from catalog_crawler.spec.base import Text
+from catalog_crawler.spec.file_transports import S3, Folder, Ftp, Sftp
+from catalog_crawler.spec.location import Location
+from catalog_crawler.spec.mailbox import Mailbox
+from catalog_crawler.spec.secrets import Reference
 
 HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
 HeaderValue = Annotated[Text, StringConstraints(pattern=r"^[^\r\n\x00]*$")]
 
 
-class Transport(Model):
-    """An HTTP or HTTPS request. `{name}` in the URL or body is filled by `template` discovery."""
+class Http(Location):
+    """An HTTP or HTTPS request. `{name}` in the URL or body is filled by discovery's `params`."""
 
-    url: str | None = Field(default=None, description="The address.")
-    host: str | None = Field(default=None, description="Instead of `url`: the host.")
-    port: int | None = Field(default=None, ge=1, le=65535, description="With `host`.")
-    path: str = Field(default="/", description="With `host`.")
+    schemes = ("https", "http")
+
+    kind: Literal["http"] = "http"
     scheme: Literal["http", "https"] = Field(default="https", description="With `host`.")
     method: Literal["GET", "POST"] | None = Field(default=None, description="Default: POST if there is a body.")
     headers: dict[HeaderName, HeaderValue] = Field(default={}, description="Sent to the entry's own origin only.")
@@ -29,19 +27,12 @@ class Transport(Model):
     form: dict[str, Text] | None = Field(default=None, description="A form body.")
     json_body: JsonValue = Field(default=None, alias="json", description="A JSON body.")
     body: str | None = Field(default=None, description="A body sent as written.")
-    timeout: float | None = Field(
-        default=None, gt=0, le=3600, description="Seconds that the server may stay silent. Default: 30."
-    )
     conditional: bool = Field(default=True, description="Ask with the last run's `ETag` and `Last-Modified`.")
     trust_connection_close: bool = Field(
         default=False,
         description="Accept a body with no stated length even if it lacks its closing line break or tag.",
     )
-
-    @property
-    def address(self) -> str:
-        port = f":{self.port}" if self.port else ""
-        return self.url or f"{self.scheme}://{self.host}{port}/{self.path.lstrip('/')}"
+    ca: Reference | None = Field(default=None, description="A private authority's certificate, such as `file:ca.pem`.")
 
     @property
     def bodies(self) -> list[Any]:
@@ -56,26 +47,21 @@ class Transport(Model):
 
     @model_validator(mode="after")
     def _is_one_request(self) -> Self:
-        if (self.url is None) == (self.host is None):
-            raise ValueError("give either url, or host with port and path.")
-        if self.url and (stray := self.model_fields_set & {"port", "path", "scheme"}):
-            raise mistake_at((stray.pop(),), "goes with host. With url, write it into the url.")
         if len(self.bodies) > 1 or (self.bodies and self.method == "GET"):
             raise ValueError("a POST has one of form, json and body, and a GET has none.")
-        key = ("url" if self.url else "host",)
-        try:
-            parts = urlsplit(PLACEHOLDER.sub("1", self.address))
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or re.search(r"\s", parts.netloc):
-            raise mistake_at(key, "not an http:// or https:// address.")
-        if parts.username or parts.password:
-            raise mistake_at(key, "holds a user name or password, which would be stored with every run. Remove it.")
         return self
 
 
-class Auth(Model):
-    """How the publisher knows who asks."""
+_KINDS: dict[str, type[Location]] = {"ftp": Ftp, "sftp": Sftp, "s3": S3, "folder": Folder, "mailbox": Mailbox}
 
-    mode: Literal["anonymous"] = Field(default="anonymous", description="No credentials are sent.")
+
+def _with_kind(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    scheme = str(value.get("scheme") or value.get("url", "")).partition(":")[0].lower()
+    return {"kind": next((kind for kind, model in _KINDS.items() if scheme in model.schemes), "http"), **value}
+
+
+Transport = Annotated[
+    Http | Ftp | Sftp | S3 | Folder | Mailbox, Field(discriminator="kind"), BeforeValidator(_with_kind)
+]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from catalog_crawler.storage.budgets import Budgets
 from catalog_crawler.storage.database import Database
+from catalog_crawler.storage.items import Items
 from catalog_crawler.storage.model_calls import ModelCalls
 from catalog_crawler.storage.repairs import Baselines, Repairs
 from catalog_crawler.storage.runs import Runs
@@ -15,6 +16,7 @@ class Ledger:
         self.database = Database(path)
         self.versions = Versions(self.database)
         self.runs = Runs(self.database)
+        self.items = Items(self.database)
         self.baselines = Baselines(self.database)
         self.repairs = Repairs(self.database)
         self.budgets = Budgets(self.database)

@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from w3lib.url import safe_url_string
+
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.stored import read_stored, write_stored
@@ -36,6 +38,13 @@ class RawFile:
     records: int = 0
     # The checksum of the approved version that asked for it.
     asked_under: str = ""
+    # What discovery knew of it: its parameters, its name from run to run, its listed version and its period.
+    values: dict[str, str | None] = field(default_factory=dict)
+    item: str = ""
+    stamp: str | None = None
+    period: str | None = None
+    # It is not there, and the entry allows that.
+    is_missing: bool = False
 
     @classmethod
     def local(cls, path: Path, url: str) -> "RawFile":
@@ -48,6 +57,10 @@ class RawFile:
         if stated := self.headers.get("content-disposition"):
             disposition["content-disposition"] = stated
         return (stated and disposition.get_filename()) or PurePosixPath(unquote(urlsplit(self.final_url).path)).name
+
+    @property
+    def was_redirected(self) -> bool:
+        return self.final_url != safe_url_string(self.url)
 
     @property
     def is_in_place(self) -> bool:

@@ -49,6 +49,8 @@ class RunRecord:
     bytes: int = 0
     files: int = 0
     diagnosis: str | None = None
+    # The periods that were asked for, as FROM/TO, if not those that were due.
+    window: str | None = None
     fingerprint: str | None = None
     same_as: str | None = None
     replaces: str | None = None
@@ -76,7 +78,8 @@ class RunRecord:
 
     def __str__(self) -> str:
         rejected = f", {self.quarantined:,} quarantined" if self.quarantined else ""
-        outcome = f"{self.records:,} rows{rejected}" if self.state == State.PUBLISHED else self.diagnosis
+        rows = f"{self.records:,} rows{rejected}" + (f". {self.diagnosis}" if self.diagnosis else "")
+        outcome = rows if self.state == State.PUBLISHED else self.diagnosis
         return f"{self.source}: {self.state} (run {self.run_id}): {outcome}"
 
 

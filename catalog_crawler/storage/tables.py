@@ -50,6 +50,7 @@ runs = Table(
     Column("bytes", BigInteger, nullable=False),
     Column("files", Integer, nullable=False),
     Column("diagnosis", Text),
+    Column("window", String),
     Column("fingerprint", String),
     Column("same_as", String),
     Column("replaces", String),
@@ -70,6 +71,22 @@ events = Table(
     Column("field", String, nullable=False),
     Column("response", String, nullable=False),
     Column("detail", Text, nullable=False),
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("run_id", String, ForeignKey("runs.run_id"), primary_key=True),
+    Column("item", String, primary_key=True),
+    Column("source", String, nullable=False),
+    Column("period", String),
+    # Null for a file that was missing.
+    Column("digest", String),
+    Column("stamp", String),
+    Column("headers", JSON, nullable=False),
+    Column("files", JSON, nullable=False),
+    Index("ix_items_item", "source", "item"),
+    Index("ix_items_period", "source", "period"),
 )
 
 audit = Table(

@@ -9,8 +9,8 @@ from urllib.parse import urljoin
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.reading.containers.json_records import find
 from catalog_crawler.reading.containers.json_values import cell_text
-from catalog_crawler.spec.discovery import Cursor
 from catalog_crawler.spec.errors import FetchFailed, quoted
+from catalog_crawler.spec.paging import Cursor
 from catalog_crawler.storage.raw import RawFile
 
 _NO_CURSOR = (None, "0", "-1", "false", "null", "None", "[]", "{}")

@@ -4,16 +4,15 @@ import asyncio
 import json
 import re
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
-from itertools import product
 
+from catalog_crawler.crawling.failures import BadStatus
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.reading.table import Table
-from catalog_crawler.spec.discovery import Parameter, StaticPath, Template
-from catalog_crawler.spec.errors import FetchFailed
-from catalog_crawler.spec.transport import Transport
+from catalog_crawler.spec.entry import Entry
+from catalog_crawler.spec.errors import FetchFailed, listed
 from catalog_crawler.storage.raw import RawFile
 
 # Bodies wait on disk, so fetching may run this many rounds ahead of reading.
@@ -22,16 +21,10 @@ _ROUNDS_AHEAD = 4
 _PAGE_NUMBER = re.compile(r"""(?:page(?:_?(?:no|num|number))?|offset)(?:[\]=/_"': -]*\{\w+)?\}""", re.IGNORECASE)
 
 
-def known_requests(discovery: StaticPath | Template, transport: Transport) -> Iterator[Ask]:
-    params = discovery.params if isinstance(discovery, Template) else {}
-    for values in product(*map(_values, params.values())):
-        yield Ask.of(transport, dict(zip(params, values, strict=True)))
-
-
-def numbers_pages(discovery: StaticPath | Template, transport: Transport) -> bool:
+def numbers_pages(entry: Entry) -> bool:
     """Whether the requests are pages of one list. Other files, such as two days', may well be alike."""
-    is_one_list = isinstance(discovery, Template) and len(discovery.params) == 1
-    return is_one_list and bool(_PAGE_NUMBER.search(transport.address + json.dumps(transport.bodies)))
+    is_one_list = len(entry.discovery.params) == 1 and not entry.discovery.detail
+    return is_one_list and bool(_PAGE_NUMBER.search(entry.transport.address + json.dumps(entry.transport.bodies)))
 
 
 async def refusing_repeats(
@@ -49,31 +42,39 @@ async def refusing_repeats(
             yield file
 
 
-def _values(parameter: Parameter) -> Sequence[str | int]:
-    if parameter.range is None:
-        return list(dict.fromkeys(parameter.values))
-    return range(parameter.range[0], parameter.range[1] + 1, parameter.step)
-
-
 async def fetch_in_order(asks: Iterable[Ask], fetcher: Fetcher, concurrency: int) -> AsyncGenerator[RawFile, None]:
+    """Leaves out what is no data: a file that has not changed, or is missing and may be."""
     places = asyncio.Semaphore(concurrency)
     under_way: deque[asyncio.Task[RawFile]] = deque()
+    missing: list[BadStatus] = []
 
-    async def fetch(number: int, ask: Ask) -> RawFile:
+    async def fetch(ask: Ask) -> RawFile:
         await places.acquire()
-        file = await fetcher.fetch(number, ask)
+        try:
+            file = await fetcher.fetch(ask)
+        except BadStatus as error:
+            # A file server is asked for the rest all the same, so that the report names all that is gone.
+            if not fetcher.passes_over(error):
+                if ask.url.startswith("http") or not error.is_missing:
+                    raise
+                missing.append(error)
+            file = error.file
         # A failure keeps its place: the run is lost, so later requests would only burden the publisher.
         places.release()
         return file
 
     try:
-        for number, ask in enumerate(asks, 1):
-            under_way.append(asyncio.create_task(fetch(number, ask)))
-            if len(under_way) >= concurrency * _ROUNDS_AHEAD:
-                yield await under_way.popleft()
+        for ask in asks:
+            under_way.append(asyncio.create_task(fetch(ask)))
+            if len(under_way) >= concurrency * _ROUNDS_AHEAD and (file := await under_way.popleft()).is_data:
+                yield file
         while under_way:
-            yield await under_way.popleft()
+            if (file := await under_way.popleft()).is_data:
+                yield file
     finally:
         for task in under_way:
             task.cancel()
         await asyncio.gather(*under_way, return_exceptions=True)
+    if missing:
+        others = [error.file.url for error in missing[1:]]
+        raise FetchFailed(f"{missing[0]} Also missing: {listed(others)}.") if others else missing[0]

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncGenerator
+from dataclasses import replace
 from http import HTTPStatus
 
 from catalog_crawler.crawling.failures import BadStatus
@@ -11,9 +12,8 @@ from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.engine.extraction import Extraction
 from catalog_crawler.healing.paging import PagingWatch
 from catalog_crawler.reading.table import Table
-from catalog_crawler.spec.discovery import Cursor, NextLink
 from catalog_crawler.spec.errors import FetchFailed
-from catalog_crawler.spec.transport import Transport
+from catalog_crawler.spec.paging import Cursor, NextLink
 from catalog_crawler.storage.raw import RawFile
 
 # Some APIs give a fresh cursor for ever; others give a few empty pages and then go on.
@@ -22,18 +22,18 @@ _PAST_THE_END = (HTTPStatus.NOT_FOUND, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABL
 
 
 async def follow_pages(
-    spec: NextLink | Cursor, transport: Transport, fetcher: Fetcher, extraction: Extraction
+    spec: NextLink | Cursor, first: Ask, fetcher: Fetcher, extraction: Extraction
 ) -> AsyncGenerator[RawFile, None]:
-    trail = _Trail(spec, Ask.of(transport), extraction.healer.paging)
+    trail = _Trail(spec, first, extraction.healer.paging)
     for number in range(1, spec.max_pages + 1):
         if trail.ask is None:
             break
         try:
-            file = await fetcher.fetch(number, trail.ask)
+            file = await fetcher.fetch(replace(trail.ask, values=first.values, item=first.item, period=first.period))
         except BadStatus as error:
             if error.status not in _PAST_THE_END or not trail.has_run_dry:
                 raise
-            file = fetcher.landed[number]
+            file = error.file
         if number > 1 and (file.status == HTTPStatus.NO_CONTENT or file.status in _PAST_THE_END):
             file.is_data, trail.ask = False, None
         elif number > 1 and not file.size:

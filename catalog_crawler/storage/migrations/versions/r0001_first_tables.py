@@ -40,7 +40,7 @@ def upgrade() -> None:
         *_required(sa.BigInteger, "records", "quarantined", "bytes"),
         *_required(sa.JSON, "provenance"),
         *(sa.Column(name, sa.String) for name in ("finished_at", "fingerprint", "same_as", "replaces")),
-        *(sa.Column(name, sa.String) for name in ("decision", "decided_by")),
+        *(sa.Column(name, sa.String) for name in ("decision", "decided_by", "window")),
         sa.Column("diagnosis", sa.Text),
         sa.Column("profile", sa.JSON),
     )
@@ -54,6 +54,16 @@ def upgrade() -> None:
         *_required(sa.Text, "detail"),
     )
     op.create_index("ix_events_run_id", "events", ["run_id"])
+    op.create_table(
+        "items",
+        sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), primary_key=True),
+        sa.Column("item", sa.String, primary_key=True),
+        *_required(sa.String, "source"),
+        *(sa.Column(name, sa.String) for name in ("period", "digest", "stamp")),
+        *_required(sa.JSON, "headers", "files"),
+    )
+    op.create_index("ix_items_item", "items", ["source", "item"])
+    op.create_index("ix_items_period", "items", ["source", "period"])
     op.create_table(
         "audit",
         sa.Column("id", sa.Integer, primary_key=True),

@@ -1,0 +1,49 @@
+"""Chooses among the files that a listing, an index page, a sitemap or a feed names."""
+
+import re
+from collections.abc import Sequence
+
+from catalog_crawler.crawling.listing import Listed
+from catalog_crawler.crawling.requests import Ask
+from catalog_crawler.spec.discovery_base import MAX_REQUESTS, Selection
+from catalog_crawler.spec.entry import Entry
+from catalog_crawler.spec.errors import FetchFailed, listed, quoted
+
+# Where files come and go, or are yet to come, an empty list is the usual state.
+_OFTEN_EMPTY = ("folder", "mailbox")
+
+
+def choose(entry: Entry, files: Sequence[Listed], first: Ask, index_url: str) -> list[Ask]:
+    """Oldest first. `first` is the request that gave the list, and `index_url` where that led."""
+    spec = entry.discovery
+    assert isinstance(spec, Selection)
+    unique: dict[str, Listed] = {}
+    for file in files:
+        if re.search(spec.match or "", file.name) and not (spec.exclude and re.search(spec.exclude, file.name)):
+            unique.setdefault(file.item or file.url, file)
+    if not unique and not entry.checks.allow_empty and (files or entry.transport.kind not in _OFTEN_EMPTY):
+        names = listed([quoted(file.name) for file in files], most=5)
+        finding = f"no file that match and exclude let through, among {names}" if files else "no file"
+        advice = "Check the entry; if that is normal for this source, set checks: {allow_empty: true}."
+        raise FetchFailed(f"{first.url} lists {finding}. {advice}")
+    chosen = _oldest_first(spec, list(unique.values()), first.url)[-(spec.newest or len(unique)) :]
+    if len(chosen) > MAX_REQUESTS:
+        raise FetchFailed(f"{first.url} lists {len(chosen):,} files; the limit is {MAX_REQUESTS:,}. Narrow match.")
+    return [_request_for(spec, file, first, index_url) for file in chosen]
+
+
+def _oldest_first(spec: Selection, files: list[Listed], url: str) -> list[Listed]:
+    undated = [file for file in files if not file.modified]
+    if spec.order == "time" and undated:
+        raise FetchFailed(f"{url} gives no exact time for {quoted(undated[0].name)}. Choose another order.")
+    if spec.order in ("listed", "reversed"):
+        return files if spec.order == "listed" else files[::-1]
+    by_name = sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name))
+    return by_name if spec.order == "name" or undated else sorted(by_name, key=lambda file: file.modified or "")
+
+
+def _request_for(spec: Selection, file: Listed, first: Ask, index_url: str) -> Ask:
+    match = re.search(spec.match or "", file.name)
+    values = first.values | file.values | (match.groupdict() if match else {})
+    item = file.item or file.url
+    return Ask(file.url, referrer=index_url, values=values, item=item, stamp=file.stamp, period=first.period)
