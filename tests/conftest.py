@@ -1,8 +1,11 @@
 import os
 import shutil
+from datetime import datetime, timedelta
 
 import pytest
 
+from catalog_crawler.engine import run
+from catalog_crawler.storage.database import stamp
 from tests.support import Site, Space
 
 
@@ -28,3 +31,14 @@ def program():
         return (pytest.fail if os.environ.get("CATALOG_TEST_EVERYTHING") else pytest.skip)(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets the time at which runs take place."""
+
+    def set_to(moment):
+        times = (datetime.fromisoformat(moment) + timedelta(microseconds=n) for n in range(10**6))
+        monkeypatch.setattr(run, "now", lambda: stamp(next(times)))
+
+    return set_to

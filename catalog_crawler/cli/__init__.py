@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from catalog_crawler.cli import collecting, consuming, contracts, fixtures, inspecting, reviewing, sources
+from catalog_crawler.cli import collecting, consuming, contracts, fixtures, inspecting, reviewing, series, sources
 from catalog_crawler.spec.errors import CatalogCrawlerError
 
 app = typer.Typer(
@@ -17,9 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS = {
-    "Author": (sources.init, sources.check, consuming.preview, sources.approve),
-    "Collect": (collecting.run, collecting.reprocess),
-    "Inspect": (inspecting.list_, inspecting.runs, inspecting.show, inspecting.audit),
+    "Author": (sources.init, inspecting.patterns, sources.check, consuming.preview, sources.approve),
+    "Collect": (collecting.run, series.backfill, collecting.reprocess),
+    "Inspect": (inspecting.list_, inspecting.runs, inspecting.show, series.periods, inspecting.audit),
     "Decide": (reviewing.release, reviewing.reject),
     "Use": (consuming.export, consuming.trace),
 }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, counted, print_json, tell
+from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, Settings, counted, print_json, tell
 from catalog_crawler.crawling.startup import quick_start
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def run(
     names: Names = None,
     everything: Everything = False,
-    settings: Annotated[list[str] | None, typer.Option("--set", "-s", help="A Scrapy setting, NAME=VALUE.")] = None,
+    window: Annotated[str | None, typer.Option(help="The periods FROM/TO, instead of those that are due.")] = None,
+    settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Collect sources, many in one process. Exits with the highest of their codes."""
@@ -33,7 +34,9 @@ def run(
     chosen = terminal.named_or_all(names, everything, all_sources(space))
     with terminal.progress() as bars:
         display = _Display(bars, len(chosen))
-        outcomes = collect(space, chosen, overrides, on_progress=display.advance, on_outcome=display.finish)
+        outcomes = collect(
+            space, chosen, overrides, window=window, on_progress=display.advance, on_outcome=display.finish
+        )
     if as_json:
         print_json([outcome.summary() for outcome in outcomes.values() if isinstance(outcome, RunRecord)])
     raise typer.Exit(max((outcome.exit_code for outcome in outcomes.values()), default=0))
@@ -73,9 +76,10 @@ class _Display:
     def advance(self, run: "Run") -> None:
         name, files = run.source.name, len(run.files)
         if name not in self._tasks:
-            self._tasks[name] = self._bars.add_task(
-                name, total=getattr(run.source.entry.discovery, "count", None), detail=""
-            )
+            discovery = run.source.entry.discovery
+            is_counted = discovery.kind == "template" and all(p.range or p.values for p in discovery.params.values())
+            total = discovery.count if is_counted and not discovery.detail else None
+            self._tasks[name] = self._bars.add_task(name, total=total, detail="")
         self._bars.update(
             self._tasks[name], completed=files, detail=f"{counted(files, 'file')}, {counted(run.engine.records, 'row')}"
         )

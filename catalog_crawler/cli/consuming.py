@@ -34,6 +34,7 @@ def preview(
     name: Name,
     inputs: Annotated[list[Path] | None, typer.Option("--input", help="A local file; needs no approval.")] = None,
     run_id: RunId = None,
+    params: Annotated[list[str] | None, typer.Option("--param", help="With --input: NAME=VALUE for `param`.")] = None,
     step: Annotated[int | None, typer.Option(help="Show the table after this step; 0 is the container's.")] = None,
     form: Annotated[Literal["table", "jsonl", "json", "csv", "markdown"], typer.Option("--format")] = "table",
     limit: TableLimit = None,
@@ -43,7 +44,7 @@ def preview(
     from catalog_crawler.operations import preview as operation
     from catalog_crawler.operations.formats import write_rows
 
-    result = operation.preview(workspace(), name, inputs or (), run_id, step)
+    result = operation.preview(workspace(), name, inputs or (), run_id, step, pairs(params, "--param"))
     shown = result.rows.head(row_limit(limit, in_table=form == "table"))
     if form == "table" and shown.width:
         print_table(shown.columns, as_cells(shown).iter_rows())
@@ -72,7 +73,9 @@ def export(
     form: Annotated[Literal["csv", "jsonl", "json", "markdown", "parquet"], typer.Option("--format")] = "csv",
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
     schema: Annotated[str | None, typer.Option(help="Pin a contract version, as NAME@v1 or v1.")] = None,
-    runs: Annotated[Literal["latest", "all"] | None, typer.Option(help="Default: all for a series.")] = None,
+    runs: Annotated[
+        Literal["latest", "all"] | None, typer.Option(help="`all` keeps rows that were since revised.")
+    ] = None,
     run_id: RunId = None,
     as_of: Annotated[str | None, typer.Option(help="Only what was collected by this ISO 8601 time.")] = None,
     latest_per_key: Annotated[bool, typer.Option("--latest-per-key", help="The last row of each key.")] = False,

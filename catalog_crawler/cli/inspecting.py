@@ -29,6 +29,17 @@ def list_(as_json: AsJson = False) -> None:
     )
 
 
+def patterns(as_json: AsJson = False) -> None:
+    """List the named presets for entries, with the number of sources that follow each."""
+    from catalog_crawler.operations import patterns as operation
+
+    found = operation.patterns(workspace())
+    if as_json:
+        print_json(found)
+        return
+    print_table(("pattern", "sources", "collects"), ((p["name"], len(p["sources"]), p["description"]) for p in found))
+
+
 def runs(name: OptionalName = None, as_json: AsJson = False, limit: TableLimit = None) -> None:
     """List runs, newest first."""
     from catalog_crawler.operations import history
@@ -59,7 +70,7 @@ def show(
     if as_json:
         print_json(about)
         return
-    keys = ("run_id", "source", "state", "diagnosis", "version", "schema_ref", "started_at", "finished_at")
+    keys = ("run_id", "source", "state", "diagnosis", "version", "schema_ref", "window", "started_at", "finished_at")
     facts = {key: about[key] for key in (*keys, "records", "quarantined", "files", "bytes", "same_as", "replaces")}
     facts |= {about["decision"]: f"by {about['decided_by']}"} if about["decision"] else {}
     print_table(("", ""), [(key, value) for key, value in (facts | about["folders"]).items() if value is not None])

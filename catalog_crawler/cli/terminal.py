@@ -20,12 +20,13 @@ Everything = Annotated[bool, typer.Option("--all", help="Every entry in the cata
 AsJson = Annotated[bool, typer.Option("--json", help="For programs.")]
 Limit = Annotated[int, typer.Option(min=1, max=2**31, help="At most this many.")]
 TableLimit = Annotated[int | None, typer.Option(min=1, max=2**31, help="Default: 20 in a table, else all.")]
+Settings = Annotated[list[str] | None, typer.Option("--set", "-s", help="A Scrapy setting, NAME=VALUE.")]
 RunId = Annotated[str | None, typer.Option("--run", help="A run's id, or its start or end.", show_default=False)]
 
 _STYLES = {
-    **dict.fromkeys(("published", "approved", "passed"), "green"),
-    **dict.fromkeys(("quarantined", "edited", "unapproved"), "yellow"),
-    **dict.fromkeys(("failed", "invalid"), "red"),
+    **dict.fromkeys(("published", "approved", "passed", "present"), "green"),
+    **dict.fromkeys(("quarantined", "edited", "unapproved", "partial"), "yellow"),
+    **dict.fromkeys(("failed", "invalid", "missing"), "red"),
 }
 
 

@@ -11,7 +11,7 @@ from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.engine.published import contract_of, scan_runs
 from catalog_crawler.engine.rendering import inert_cell, plain_rows
 from catalog_crawler.spec.errors import CatalogCrawlerError
-from catalog_crawler.storage.runs import RunRecord
+from catalog_crawler.storage.runs import RunRecord, State
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -36,6 +36,8 @@ class PublishedRowsExporter(FeedExporter):
             return
         runs = workspace.ledger.runs.matching(record.same_as or record.run_id)
         fields = spider.assignment.version.source.contract.fields
+        # With nothing new, a series may have no published run at all, or only runs of an earlier contract.
+        runs = [run for run in runs if run.state == State.PUBLISHED and run.schema_ref == record.schema_ref]
         rows = scan_runs(workspace, runs, contract_of(workspace, record.schema_ref))
         for frame in rows.select(field.name for field in fields).collect_batches():
             for row in plain_rows(frame):

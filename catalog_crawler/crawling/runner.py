@@ -34,13 +34,21 @@ def crawl_settings(overrides: dict[str, str]) -> Settings:
 
 
 def crawl_all(
-    assignments: Sequence[Assignment], settings: Settings, on_outcome: Callable[[str, Outcome], None]
+    assignments: Sequence[Assignment],
+    settings: Settings,
+    on_outcome: Callable[[str, Outcome], None],
+    *,
+    gives_up: Callable[[], bool] = lambda: False,
 ) -> None:
-    asyncio.run(_crawl_all(assignments, settings, on_outcome))
+    """Once `gives_up` is true, the assignments that have not begun are dropped, and have no outcome."""
+    asyncio.run(_crawl_all(assignments, settings, on_outcome, gives_up))
 
 
 async def _crawl_all(
-    assignments: Sequence[Assignment], settings: Settings, on_outcome: Callable[[str, Outcome], None]
+    assignments: Sequence[Assignment],
+    settings: Settings,
+    on_outcome: Callable[[str, Outcome], None],
+    gives_up: Callable[[], bool],
 ) -> None:
     runner = AsyncCrawlerRunner(settings)
     places = asyncio.Semaphore(max(1, settings.getint("CATALOG_CONCURRENT_SOURCES")))
@@ -50,6 +58,8 @@ async def _crawl_all(
     async def crawl(assignment: Assignment) -> None:
         name = assignment.version.name
         async with places:
+            if gives_up():
+                return
             if stopping:
                 on_outcome(name, CatalogCrawlerError(f"{name}: stopped before its run began."))
                 return

@@ -24,6 +24,7 @@ def collect(
     names: Sequence[str],
     settings: dict[str, str] | None = None,
     *,
+    window: str | None = None,
     on_progress: Callable[[Run], None] = lambda run: None,
     on_outcome: Callable[[str, Outcome], None] = lambda name, outcome: None,
 ) -> dict[str, Outcome]:
@@ -37,7 +38,7 @@ def collect(
     commons, assignments = Commons(workspace, on_progress), []
     for name in dict.fromkeys(names):
         try:
-            assignments.append(commons.assign(name))
+            assignments.append(commons.assign(name, window))
         except InvalidRequest as refusal:
             note(name, refusal)
     crawl_all(assignments, crawl_settings(settings or {}), note)

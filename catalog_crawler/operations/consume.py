@@ -33,7 +33,8 @@ def scan(
     Args:
         name: The source.
         schema: Pins a contract version, as `NAME@v1` or `v1`. Default: that of the latest run.
-        runs: Default: `latest` for a source that holds current state, `all` for a series.
+        runs: Default: `latest` for a source that holds current state. For a series, all runs, less the rows that a
+            revised file or a row with the same key has replaced; `all` keeps those too.
         run_id: This run alone.
         as_of: Only what had been collected by then. With no offset, it is UTC.
         latest_per_key: Of the rows with the same `key`, the last. It looks at all runs unless `runs` is given.
@@ -57,7 +58,17 @@ def scan(
         wants_all = runs == "all" or (runs is None and (entry.is_series or latest_per_key))
         chosen = _choose_runs(workspace, name, pinned, _instant(as_of) if as_of else None, wants_all)
     contract = contract_of(workspace, chosen[-1].schema_ref if chosen else pinned or entry.schema_ref)
+    is_default = runs is None and not run_id
+    if entry.calendar:
+        # A backfill comes later than the periods that follow it.
+        first_periods = workspace.ledger.items.first_periods(name)
+        chosen.sort(key=lambda run: first_periods.get(run.run_id, ""))
     rows = scan_runs(workspace, chosen, contract)
+    discovery = entry.discovery
+    if is_default and not discovery.snapshot_on_pull and discovery.revisions == "replace":
+        if revised := workspace.ledger.items.revised(name, chosen):
+            rows = rows.filter(~pl.concat_str("_run_id", "_raw_file").is_in([*map("".join, revised)]))
+        latest_per_key |= bool(contract.key and discovery.parameter_with("high_water"))
     if latest_per_key:
         if not contract.key:
             raise InvalidRequest(f"{contract.ref} has no key. Declare one in the contract, such as key: [at, berth].")

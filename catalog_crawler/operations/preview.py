@@ -1,8 +1,8 @@
 """What an entry makes of some bytes, with nothing stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -34,13 +34,18 @@ class Preview:
 
 
 def preview(
-    workspace: Workspace, name: str, inputs: Sequence[Path] = (), run_id: str | None = None, step: int | None = None
+    workspace: Workspace,
+    name: str,
+    inputs: Sequence[Path] = (),
+    run_id: str | None = None,
+    step: int | None = None,
+    params: Mapping[str, str] | None = None,
 ) -> Preview:
     """Reads with the entry as it stands on disk: local files, a run's raw files, or what the approved one fetches."""
     source = workspace.draft(name).source if workspace.has_entry(name) else workspace.approved(name).source
     if step is not None and not 0 <= step <= len(source.entry.steps):
         raise InvalidRequest(f"--step goes from 0, the container's table, to {len(source.entry.steps)} for {name}.")
-    with _files(workspace, source, inputs, run_id) as files:
+    with _files(workspace, source, inputs, run_id, dict(params or {})) as files:
         lookups = LatestRuns(workspace, source)
         memory = _memory(workspace, source, with_repairs=run_id is not None)
         if step is None:
@@ -76,13 +81,15 @@ def _rows(engine: Engine, files: list[RawFile]) -> Preview:
 
 
 @contextmanager
-def _files(workspace: Workspace, source: Source, inputs: Sequence[Path], run_id: str | None) -> Iterator[list[RawFile]]:
+def _files(
+    workspace: Workspace, source: Source, inputs: Sequence[Path], run_id: str | None, values: dict[str, str | None]
+) -> Iterator[list[RawFile]]:
     if inputs and run_id:
         raise InvalidRequest("Give either --input or --run.")
     if missing := [path for path in inputs if not path.is_file()]:
         raise InvalidRequest(f"{missing[0]} is not a file. Check --input.")
     if inputs:
-        yield [RawFile.local(path, source.entry.transport.address) for path in inputs]
+        yield [replace(RawFile.local(path, source.entry.transport.address), values=values) for path in inputs]
     elif run_id:
         record = find_run(workspace, run_id, source.name)
         yield _data_files(workspace, find_run(workspace, record.same_as) if record.same_as else record)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from catalog_crawler.operations.approval import require_approvable
 from catalog_crawler.operations.history import known_sources
+from catalog_crawler.spec.document import Keys
 from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake, suggest
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.steps import Join
@@ -54,6 +55,9 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
 
 
 def _unknown_partners(workspace: Workspace, draft: Draft) -> Iterator[str]:
-    for index, step in enumerate(draft.source.entry.steps):
-        if isinstance(step, Join) and step.source and step.source not in (known := known_sources(workspace)):
-            yield str(draft.entry.mistake(("steps", index, "source"), f"no such source. {suggest(step.source, known)}"))
+    entry = draft.source.entry
+    named: dict[Keys, str | None] = {("steps", n): s.source for n, s in enumerate(entry.steps) if isinstance(s, Join)}
+    named |= {("discovery", "params", name): parameter.source for name, parameter in entry.discovery.params.items()}
+    for keys, source in named.items():
+        if source and source not in (known := known_sources(workspace)):
+            yield str(draft.entry.mistake((*keys, "source"), f"no such source. {suggest(source, known)}"))

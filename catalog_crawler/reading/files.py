@@ -10,7 +10,7 @@ from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table, located
 from catalog_crawler.reading.unpack import Unpacker
 from catalog_crawler.spec.containers import Html, Json, JsonLd
-from catalog_crawler.spec.errors import Held, quoted
+from catalog_crawler.spec.errors import Held, quoted, suggest
 from catalog_crawler.spec.extract import Constant, FileName, Param, SheetName, Url
 from catalog_crawler.storage.raw import RawFile
 
@@ -64,5 +64,12 @@ class FileReader:
             elif isinstance(extract, Constant):
                 values[name] = extract.value or None
             elif isinstance(extract, Param):
-                values[name] = file.values.get(extract.name or name) or None
+                values[name] = _parameter(file, extract.name or name)
         return values
+
+
+def _parameter(file: RawFile, name: str) -> str | None:
+    # A file that was not discovered, as in a preview, has none.
+    if file.request_key and name not in file.values:
+        raise Held(f'Discovery gives {file.url} no parameter "{name}". {suggest(name, file.values)}')
+    return file.values.get(name) or None

@@ -27,7 +27,7 @@ class BaseDiscovery(Model):
         default=True, description="Ask again for a collected file if nothing else shows whether it was revised."
     )
     revisions: Literal["replace", "keep"] = Field(
-        default="replace", description="Whether `export` leaves out the earlier rows of a file that was revised."
+        default="replace", description="Whether `export` leaves out the earlier rows of a revised file, or of a key."
     )
     may_be_missing: bool = Field(default=False, description="Pass over a file that is not there, and report it.")
 

@@ -100,11 +100,14 @@ class Calendar:
         return self._on_the_wall(parse_span(self.since)[0]) if self.since else datetime(_YEARS.start, 1, 1)
 
     def _period_at(self, start: datetime) -> list[Period]:
-        local = start.replace(tzinfo=self.zone)
-        is_skipped = self.has_clock and self._on_the_wall(local.astimezone(UTC)) != start
+        period = Period(start.replace(tzinfo=self.zone), self._step(start, 1).replace(tzinfo=self.zone), self.has_clock)
+        is_skipped = not any(map(self._exists, (period.start, period.end - timedelta(seconds=1))))
         if is_skipped or (self.weekdays and WEEKDAYS[start.weekday()] not in self.weekdays):
             return []
-        return [Period(local, self._step(start, 1).replace(tzinfo=self.zone), self.has_clock)]
+        return [period]
+
+    def _exists(self, moment: datetime) -> bool:
+        return self._on_the_wall(moment.astimezone(UTC)) == moment.replace(tzinfo=None)
 
     def _on_the_wall(self, moment: datetime) -> datetime:
         return moment.astimezone(self.zone).replace(tzinfo=None, fold=0) if moment.tzinfo else moment

@@ -10,11 +10,14 @@ from typing import Any
 from pydantic import ValidationError
 
 from catalog_crawler.spec.contract import Contract
+from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.document import Document, Keys
 from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.errors import InvalidDocument, Mistake, suggest
-from catalog_crawler.spec.extract import Ai, SqlExpression
+from catalog_crawler.spec.extract import Ai, Param, SqlExpression
 from catalog_crawler.spec.field import SOURCE_LOCAL, ContractField
+from catalog_crawler.spec.parameters import Parameter
+from catalog_crawler.spec.periods import parse_span
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ def _mismatches(source: Source, entry: Document, contract: Document) -> Iterator
             yield entry.mistake(keys, "needs an extract that finds it in the file. For SQL, use a compute step.")
         elif problem := _unsuited(source, column.extract.strategy):
             yield entry.mistake((*keys, "extract"), problem)
+    if (mark := source.entry.discovery.parameter_with("high_water")) and (fault := _mark_problem(source, mark[1])):
+        yield entry.mistake(("discovery", "params", mark[0], fault[0]), fault[1])
     for index, name in enumerate(names):
         try:
             field = source.field(index)
@@ -93,11 +98,33 @@ def _field_problems(source: Source, field: ContractField, names: list[str]) -> I
     for extract in (place, *place.fallbacks) if place else ():
         if not isinstance(extract, str) and (problem := _unsuited(source, extract.strategy)):
             yield "extract", problem
+    discovery = source.entry.discovery
+    is_all_declared = not isinstance(discovery, Selection) and not discovery.detail
+    if isinstance(place, Param) and is_all_declared and (name := place.name or field.name) not in discovery.params:
+        yield "extract", f'{source.name} has no parameter "{name}". {suggest(name, discovery.params)}'
     if field.tz == SOURCE_LOCAL and not source.entry.timezone:
         yield "tz", f"source_local needs a timezone in the entry. Add one to catalog/{source.name}.yaml."
     for name in field.series or ():
         if name not in names:
             yield "series", f'"{name}" is not a field. {suggest(name, names)}'
+
+
+def _mark_problem(source: Source, mark: Parameter) -> tuple[str, str] | None:
+    kinds = {field.name: field.type for field in source.contract.fields if field.type in ("int", "date", "timestamp")}
+    if (kind := kinds.get(mark.high_water or "")) is None:
+        return "high_water", f"is no int, date or timestamp field. {suggest(mark.high_water or '', kinds)}"
+    if not source.contract.key:
+        return "high_water", f"rows near the mark come twice, so {source.contract.ref} needs a key. Declare one."
+    if mark.look_back and isinstance(mark.look_back, int) != (kind == "int"):
+        return (
+            "look_back",
+            f"should be {'a whole number' if kind == 'int' else 'a duration such as 2h'} for this field.",
+        )
+    try:
+        (int if kind == "int" else parse_span)(mark.start or "")
+    except ValueError:
+        return "start", f"is not a value of {mark.high_water}. Write it like {0 if kind == 'int' else '2026-07-01'}."
+    return None
 
 
 def _unsuited(source: Source, strategy: str) -> str | None:
