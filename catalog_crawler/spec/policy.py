@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from catalog_crawler.spec.base import Model
+from catalog_crawler.spec.base import Duration, Model
 from catalog_crawler.spec.models import Models
+from catalog_crawler.spec.secrets import Reference, references_in
 
 
 class Ceiling(Model):
@@ -31,6 +32,22 @@ class Healing(Model):
     )
 
 
+class Binding(Model):
+    """Who may use a secret, and where it may be sent."""
+
+    secret: Reference = Field(description="A reference. Without `#KEY` it covers every key; a folder, every file.")
+    hosts: list[str] | None = Field(default=None, description="With their subdomains. Default: any.")
+    owners: list[str] | None = Field(default=None, description="Entries' `owner`s. Default: any.")
+
+
+class Secrets(Model):
+    """Rules for the secrets that entries name."""
+
+    bindings: list[Binding] = Field(default=[], description="Every binding that covers a secret must allow its use.")
+    require_binding: bool = Field(default=False, description="`true` refuses a secret that no binding covers.")
+    retry_refused_after: Duration = Field(default="6h", description="How long a refused password is not tried again.")
+
+
 class Policy(Model):
     """`policy.yaml`"""
 
@@ -43,8 +60,16 @@ class Policy(Model):
     drop_folders: list[str] = Field(
         default=[], description="Folders on this machine that entries may read, with all below them."
     )
+    secrets: Secrets = Field(default_factory=Secrets, description="Bindings of secrets to hosts and owners.")
     healing: Healing = Field(default_factory=Healing, description="Repairs of broken selectors.")
     models: Models = Field(default_factory=Models, description="Language models and their budgets. Default: none.")
+
+    @property
+    def own_secrets(self) -> list[str]:
+        """The references that the policy itself uses, such as a model's key."""
+        named = [reference for keys, reference in references_in(self) if keys[0] != "secrets"]
+        routes = (route for _, route in self.models.routes if route)
+        return list(dict.fromkeys([*named, *(route.api_key for route in routes if route.api_key)]))
 
     def budget_of(self, host: str) -> tuple[str, list[Ceiling]]:
         """The name of the budget that a host draws on, and the ceilings that apply to it."""
