@@ -21,6 +21,7 @@ from the models in `catalog_crawler/spec/`. [Reading](reading.md) explains how t
 A container, discovery or strategy with no options can be written as its bare name: `container: csv`,
 `extract: url`. Left out of a mapping, a container's `kind` is `csv` and `strategy` is `column`.
 """
+_TAGS = ("kind", "style", "strategy", "mode", "do", "over")
 _WORDS = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "mapping"}
 
 
@@ -59,7 +60,7 @@ class Reference:
     def _title(self, name: str) -> str:
         """A member of a union goes by its tags, as it does in YAML."""
         properties = self._definitions[name]["properties"]
-        tags = [(key, properties[key]) for key in ("kind", "style", "strategy") if key in properties]
+        tags = [(key, properties[key]) for key in _TAGS if {"const", "enum"} & set(properties.get(key, ()))]
         return ", ".join(f"{key}: {tag.get('const') or tag['enum'][0]}" for key, tag in tags) or name
 
     def _value(self, about: Schema) -> str:

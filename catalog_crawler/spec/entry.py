@@ -11,6 +11,7 @@ from catalog_crawler.spec.discovery import Discovery, StaticPath
 from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.errors import quoted, suggest
 from catalog_crawler.spec.field import Cleaning, Reading
+from catalog_crawler.spec.flow.graph import Flow
 from catalog_crawler.spec.names import SchemaRef, SourceName
 from catalog_crawler.spec.patterns import PATTERNS
 from catalog_crawler.spec.periods import Calendar
@@ -52,6 +53,7 @@ class Entry(Model):
     discovery: Discovery = Field(
         default_factory=lambda: StaticPath(kind="static_path"), description="Default: `static_path`."
     )
+    flow: Flow | None = Field(default=None, description="Steps through the site, from the transport's address on.")
     container: Container = Field(description="A kind, or a mapping with `kind` and options.")
     columns: dict[str, Cleaning] = Field(
         default={},

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from catalog_crawler.spec.base import Duration, Model, Text, Zone, checked_by, mistake_at
+from catalog_crawler.spec.base import Duration, Model, Regex, Text, Zone, checked_by, mistake_at
 from catalog_crawler.spec.names import SourceName
 from catalog_crawler.spec.periods import parse_release, parse_span, period_length
 
@@ -15,11 +15,12 @@ _OPTIONS = {
     "period": {"release", "look_back", "since", "weekdays", "tz"},
     "high_water": {"start", "look_back", "tz"},
     "source": {"field"},
+    "default": {"allowed"},
 }
 
 
 class Parameter(Model):
-    """The values of one placeholder: a `range`, `values`, a `period`, a `high_water` mark, or a `source`'s rows."""
+    """The values of one placeholder: one of `range`, `values`, `period`, `high_water`, `source` and `default`."""
 
     range: tuple[int, int] | None = Field(default=None, description="Whole numbers, both ends included.")
     step: PositiveInt = Field(default=1, description="With `range`.")
@@ -44,10 +45,12 @@ class Parameter(Model):
     start: Text | None = Field(default=None, description="With `high_water`: the value for the first run.")
     source: SourceName | None = Field(default=None, description="Another source, whose latest run gives the values.")
     field: str | None = Field(default=None, description="With `source`. Default: the parameter's name.")
+    default: Text | None = Field(default=None, description="One value, which `-a NAME=VALUE` may replace for a run.")
+    allowed: Regex | None = Field(default=None, description="With `default`: a pattern for the whole of such a value.")
 
     @model_validator(mode="after")
     def _has_one_kind_of_values(self) -> Self:
-        ways = [way for way in _OPTIONS if getattr(self, way)]
+        ways = [way for way in _OPTIONS if getattr(self, way) not in (None, [])]
         if len(ways) != 1:
             raise ValueError(f"give one of {', '.join(_OPTIONS)}.")
         if stray := sorted(self.model_fields_set - {*ways, *_OPTIONS[ways[0]]}):

@@ -27,6 +27,7 @@ class Http(Location):
     form: dict[str, Text] | None = Field(default=None, description="A form body.")
     json_body: JsonValue = Field(default=None, alias="json", description="A JSON body.")
     body: str | None = Field(default=None, description="A body sent as written.")
+    render: bool = Field(default=False, description="Load pages in a browser, and wait for their rows.")
     conditional: bool = Field(default=True, description="Ask with the last run's `ETag` and `Last-Modified`.")
     trust_connection_close: bool = Field(
         default=False,

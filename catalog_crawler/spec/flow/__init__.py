@@ -1,0 +1,1 @@
+"""Flows: how a source is walked through, step by step, and which of its pages hold data."""
