@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
 from w3lib.url import add_or_replace_parameter
 
@@ -35,6 +35,8 @@ class Ask:
     period: str | None = None
     # Headers that make it conditional on a version that is published already.
     validators: dict[str, str] = field(default_factory=dict)
+    # Its headers count, and they can change while the body does not, so "not modified" is no answer.
+    needs_headers: bool = False
 
     @classmethod
     def of(cls, transport: Transport, values: Mapping[str, Value], collected: Collection[str] = ()) -> "Ask":
@@ -54,11 +56,22 @@ class Ask:
         return replace(ask, method=transport.method or "POST", form=form, json_body=json_body, text_body=text)
 
     def with_parameter(self, name: str, value: Any) -> "Ask":
-        if self.form is not None:
+        """Where the request has a place for it already; else in the body, or else in the query."""
+        values = {name: value}
+        if any(match["name"] == name for match in PLACEHOLDER.finditer(self.url + self._written_body)):
+            url = filled(self.url, values, lambda _, text: quote(text, ""))
+            form, text = filled(self.form, values), filled(self.text_body, values)
+            return replace(self, url=url, form=form, json_body=filled_json(self.json_body, values), text_body=text)
+        is_in_query = name in parse_qs(urlsplit(self.url).query, keep_blank_values=True)
+        if self.form is not None and (name in self.form or not is_in_query):
             return replace(self, form=self.form | {name: str(value)})
-        if isinstance(self.json_body, dict):
+        if isinstance(self.json_body, dict) and (name in self.json_body or not is_in_query):
             return replace(self, json_body=_with_member(self.json_body, name, value))
         return replace(self, url=add_or_replace_parameter(self.url, name, str(value)))
+
+    @property
+    def _written_body(self) -> str:
+        return json.dumps([self.form, self.json_body, self.text_body])
 
     @property
     def body(self) -> bytes:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from catalog_crawler.healing.baseline import Appearance
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.spec.extract import Ai, Extract
+from catalog_crawler.spec.request_rules import paging_placeholder
 from catalog_crawler.spec.source import Source
 
 # The container's keys that say where the rows are.
@@ -115,5 +116,7 @@ def digest(value: Any) -> str:
 def _without_paging(source: Source) -> Any:
     params = source.entry.discovery.params
     plain = {name: parameter.model_dump(exclude_unset=True) for name, parameter in params.items()}
-    is_paged = source.entry.discovery.kind == "pages"
+    plain |= {name: {"range": [1, 1]}} if (name := paging_placeholder(source.entry)) else {}
+    # With detail pages, paging reads the list's container, which no repair changes.
+    is_paged = source.entry.discovery.kind == "pages" and not source.entry.discovery.detail
     return {"kind": "static_path", "params": plain} if is_paged else source.definition["entry"].get("discovery", {})

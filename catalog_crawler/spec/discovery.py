@@ -6,6 +6,7 @@ from pydantic import Field
 
 from catalog_crawler.spec.base import default_tag
 from catalog_crawler.spec.discovery_base import BaseDiscovery, Selection
+from catalog_crawler.spec.indexes import FeedItems, Links, Sitemap
 from catalog_crawler.spec.paging import Paging
 from catalog_crawler.spec.parameters import Parameter
 
@@ -31,5 +32,7 @@ class Listing(Selection):
 
 
 Discovery = Annotated[
-    StaticPath | Template | Paging | Listing, Field(discriminator="kind"), default_tag("kind", "static_path")
+    StaticPath | Template | Paging | Listing | Links | Sitemap | FeedItems,
+    Field(discriminator="kind"),
+    default_tag("kind", "static_path"),
 ]

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from catalog_crawler.spec.base import mistake_at
-from catalog_crawler.spec.containers import Html, Json
+from catalog_crawler.spec.containers import Container, Html, Json
+from catalog_crawler.spec.detail import Detail
 from catalog_crawler.spec.discovery import Listing, StaticPath, Template
-from catalog_crawler.spec.paging import Cursor, NextLink
+from catalog_crawler.spec.paging import Cursor, NextLink, Offset, Pages
 from catalog_crawler.spec.parameters import Parameter
 from catalog_crawler.spec.placeholders import PLACEHOLDER, filled
+from catalog_crawler.spec.selectors import compile_json_path
 
 if TYPE_CHECKING:
     from catalog_crawler.spec.entry import Entry
@@ -28,19 +30,70 @@ def require_fitting_parts(entry: "Entry") -> None:
         raise mistake_at(("discovery",), "a mailbox is a list of mail. Set discovery: listing.")
     if kind != "http" and not isinstance(discovery, StaticPath | Template | Listing):
         raise mistake_at(("discovery", "kind"), f"{discovery.kind} works over HTTP only. Use listing or template.")
-    pages = discovery.detail.container if discovery.detail else entry.container
-    if isinstance(discovery, NextLink) and pages.kind not in ("html", "json_ld"):
+    if isinstance(discovery, Pages):
+        _require_readable_pages(discovery, discovery.detail.container if discovery.detail else entry.container)
+        _require_place_for_param(entry)
+    if discovery.detail:
+        _require_distinct_values(discovery.detail, discovery.params)
+    _require_filled_placeholders(entry)
+
+
+def paging_placeholder(entry: "Entry") -> str | None:
+    """The name of the placeholder that paging fills, if the transport has one."""
+    param, written = getattr(entry.discovery, "param", None), entry.transport.address
+    names = {match["name"] for match in PLACEHOLDER.finditer(written + json.dumps(entry.transport.bodies))}
+    return param if param in names else None
+
+
+def _require_readable_pages(spec: Pages, pages: Container) -> None:
+    is_html, is_json = pages.kind in ("html", "json_ld"), isinstance(pages, Json)
+    if isinstance(spec, NextLink) and not is_html:
         raise mistake_at(("discovery", "style"), "next_link reads a link from a page: use the html container.")
-    if isinstance(discovery, Cursor) and not isinstance(pages, Json):
+    if isinstance(spec, Cursor) and not is_json:
         advice = "Use next_link." if isinstance(pages, Html) else "Use the json container."
         raise mistake_at(("discovery", "style"), f"cursor reads a value from JSON. {advice}")
-    _require_filled_placeholders(entry)
+    if getattr(spec, "more", None) and not is_json:
+        raise mistake_at(("discovery", "more"), "reads a value from JSON. Remove it, or use total.")
+    for key, stated in (("total", spec.total), ("total_pages", spec.total_pages)):
+        if stated and ((stated.path and not is_json) or (stated.selector and not is_html)):
+            places = "a path" if is_json else "{selector: CSS}" if is_html else None
+            advice = " or ".join(filter(None, (places, "{header: NAME}")))
+            raise mistake_at(("discovery", key), f"cannot be read so from {pages.kind} pages. Write {advice}.")
+    if isinstance(spec, Offset) and isinstance(pages, Json) and pages.rows:
+        holder = re.sub(r"(?:\[\*?\]|\.\*)$", "", pages.rows)
+        if not compile_json_path(holder)[1].singular_query():
+            advice = "Make rows the API's own list, and use the explode and filter steps."
+            raise mistake_at(("discovery", "style"), f"offset counts rows, and {pages.rows} picks others. {advice}")
+
+
+def _require_place_for_param(entry: "Entry") -> None:
+    spec = entry.discovery
+    if (param := getattr(spec, "param", None)) in spec.params:
+        raise mistake_at(("discovery", "params", param), "is filled by paging. Remove it here.")
+    if not paging_placeholder(entry):
+        return
+    if f"{{{param}" in urlsplit(entry.transport.address).netloc or PLACEHOLDER.fullmatch(entry.transport.address):
+        raise mistake_at(("transport", "url"), f"{{{param}}} may not choose the host. Write the host.")
+    if isinstance(spec, Cursor) and spec.first is None:
+        raise mistake_at(("discovery", "first"), f"is missing. Give the value of {{{param}}} in the first request.")
+    for match in PLACEHOLDER.finditer(entry.transport.address + json.dumps(entry.transport.bodies)):
+        is_padded = not isinstance(spec, Cursor) and re.fullmatch(r"0\dd", match["layout"] or "")
+        if match["name"] == param and (match["parts"] or (match["layout"] and not is_padded)):
+            raise mistake_at(("discovery", "param"), f"{match[0]} has a format. Only a number has one, such as 03d.")
+
+
+def _require_distinct_values(detail: Detail, params: dict[str, Parameter]) -> None:
+    for name in detail.fields.keys() & params.keys():
+        raise mistake_at(("discovery", "detail", "fields", name), "a parameter has this name. Rename one.")
+    for name in (match["name"] for match in PLACEHOLDER.finditer(detail.url or "")):
+        if name not in detail.fields and name not in params:
+            raise mistake_at(("discovery", "detail", "url"), f"nothing fills {{{name}}}. Add it to the list's fields.")
 
 
 def _require_filled_placeholders(entry: "Entry") -> None:
     address, params = entry.transport.address, entry.discovery.params
     for name in (match["name"] for match in PLACEHOLDER.finditer(address)):
-        if name not in params:
+        if name not in params and name != paging_placeholder(entry):
             advice = f"Add discovery: {{kind: template, params: {{{name}: {{range: [1, 10]}}}}}}."
             raise mistake_at(("transport", "url"), f"nothing fills {{{name}}}. {advice}")
     placeholders = list(PLACEHOLDER.finditer(address + json.dumps(entry.transport.bodies)))

@@ -8,54 +8,93 @@ from catalog_crawler.crawling.discovery.firsts import first_requests
 from catalog_crawler.crawling.discovery.increments import Increments
 from catalog_crawler.crawling.discovery.known import fetch_in_order, numbers_pages, refusing_repeats
 from catalog_crawler.crawling.discovery.pages import follow_pages
-from catalog_crawler.crawling.discovery.selection import choose
+from catalog_crawler.crawling.discovery.selection import selected
 from catalog_crawler.crawling.failures import BadStatus
 from catalog_crawler.crawling.fetcher import Fetcher
-from catalog_crawler.crawling.listing import LIST, read_listing
 from catalog_crawler.crawling.requests import Ask
+from catalog_crawler.engine.extraction import Extraction
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.discovery_base import Selection
-from catalog_crawler.spec.paging import Cursor, NextLink, Pages
+from catalog_crawler.spec.errors import Held
+from catalog_crawler.spec.paging import Counted, Pages
+from catalog_crawler.spec.steps import Dedupe
 from catalog_crawler.storage.raw import RawFile
 
 Files = AsyncGenerator[RawFile, None]
 
 
-def discover(run: Run, fetcher: Fetcher, concurrency: int, recording: list[RawFile] | None) -> Files:
-    entry, spec, increments = run.source.entry, run.source.entry.discovery, Increments(run, recording)
-    firsts = first_requests(run, recording)
+async def discover(run: Run, fetcher: Fetcher, concurrency: int, recording: list[RawFile] | None) -> Files:
+    entry, increments, firsts = run.source.entry, Increments(run, recording), first_requests(run, recording)
+    if entry.discovery.detail:
+        from catalog_crawler.crawling.discovery.detail import DetailLinks
 
-    async def selected(first: Ask) -> Files:
-        index = await fetcher.fetch(replace(first, method=LIST))
-        index.is_data = False
-        asks = choose(entry, read_listing(index), first, index.final_url)
-        async with aclosing(fetch_in_order(increments.wanted(asks), fetcher, concurrency)) as files:
+        links = DetailLinks(run, entry.discovery.detail)
+        # A list is read in every run: that it has not changed says nothing about its pages.
+        asks = await links.requests(_Finder(run, fetcher, concurrency, links.extraction, iter).files(firsts))
+        files = fetch_in_order(links.wanted(asks, increments), fetcher, concurrency)
+    else:
+        files = _Finder(run, fetcher, concurrency, run.engine.extraction, increments.wanted).files(firsts)
+    async with aclosing(increments.only_new(files) if entry.is_incremental else files) as found:
+        async for file in found:
+            yield file
+    # A run with nothing new is not audited, and a list that is in doubt must not pass for one.
+    if entry.is_incremental and not run.files and (doubt := run.engine.healer.paging.doubt):
+        raise Held(doubt)
+
+
+class _Finder:
+    """The files that a rule names: the data, or the lists that lead to it. `extraction` can read them."""
+
+    def __init__(
+        self,
+        run: Run,
+        fetcher: Fetcher,
+        concurrency: int,
+        extraction: Extraction,
+        wanted: Callable[[Iterable[Ask]], Iterable[Ask]],
+    ) -> None:
+        self._entry, self._watch = run.source.entry, run.engine.healer.paging
+        self._fetcher, self._concurrency, self._extraction, self._wanted = fetcher, concurrency, extraction, wanted
+
+    def files(self, firsts: Iterable[Ask]) -> Files:
+        spec = self._entry.discovery
+        if isinstance(spec, Selection):
+            return self._for_each(firsts, self._selected)
+        if isinstance(spec, Pages):
+            # A first page that has not changed says nothing about the others.
+            firsts = (replace(first, validators={}) for first in self._wanted(firsts))
+            if isinstance(spec, Counted):
+                return self._counted(spec, firsts)
+            return self._for_each(
+                firsts, lambda ask: follow_pages(spec, ask, self._fetcher, self._extraction, self._watch)
+            )
+        files = fetch_in_order(self._wanted(firsts), self._fetcher, self._concurrency)
+        return refusing_repeats(files, self._extraction.examine) if numbers_pages(self._entry) else files
+
+    async def _selected(self, first: Ask) -> Files:
+        asks = await selected(self._entry, first, self._fetcher)
+        async with aclosing(fetch_in_order(self._wanted(asks), self._fetcher, self._concurrency)) as files:
             async for file in files:
                 yield file
 
-    def paged(first: Ask) -> Files:
-        assert isinstance(spec, NextLink | Cursor)
-        # A first page that has not changed says nothing about the others.
-        return follow_pages(spec, replace(first, validators={}), fetcher, run.engine.extraction)
+    async def _counted(self, spec: Counted, firsts: Iterable[Ask]) -> Files:
+        from catalog_crawler.crawling.discovery.counted import CountedLists
 
-    if isinstance(spec, Selection):
-        files = _for_each(firsts, selected, fetcher)
-    elif isinstance(spec, Pages):
-        files = _for_each(increments.wanted(firsts), paged, fetcher)
-    else:
-        files = fetch_in_order(increments.wanted(firsts), fetcher, concurrency)
-        files = refusing_repeats(files, run.engine.extraction.examine) if numbers_pages(entry) else files
-    return increments.only_new(files) if entry.is_incremental else files
+        drops_repeats = any(isinstance(step, Dedupe) for step in self._entry.steps)
+        lists = CountedLists(spec, self._fetcher, self._extraction, drops_repeats=drops_repeats)
+        async with aclosing(self._for_each(firsts, lists.follow)) as files:
+            async for file in files:
+                yield file
+        lists.require_advance()
 
-
-async def _for_each(firsts: Iterable[Ask], expand: Callable[[Ask], Files], fetcher: Fetcher) -> Files:
-    for first in firsts:
-        next_number = len(fetcher.landed) + 1
-        try:
-            async with aclosing(expand(first)) as files:
-                async for file in files:
-                    yield file
-        except BadStatus as error:
-            # A list may be absent as a whole, but not from its second page on.
-            if len(fetcher.landed) > next_number or not fetcher.passes_over(error):
-                raise
+    async def _for_each(self, firsts: Iterable[Ask], expand: Callable[[Ask], Files]) -> Files:
+        for first in firsts:
+            next_number = len(self._fetcher.landed) + 1
+            try:
+                async with aclosing(expand(first)) as files:
+                    async for file in files:
+                        yield file
+            except BadStatus as error:
+                # A list may be absent as a whole, but not from its second page on.
+                if len(self._fetcher.landed) > next_number or not self._fetcher.passes_over(error):
+                    raise

@@ -24,13 +24,15 @@ _ERROR_MEMBER = re.compile(r"errors?|error_?(?:message|msg|description)|exceptio
 def after_cursor(spec: Cursor, file: RawFile, document: Any, first: Ask) -> tuple[Ask | None, bool]:
     """The next request if there is one, and whether the page said in so many words that more follows."""
     found = find(spec.next, document)
-    cursor, more = found[-1][0] if found else None, _more_flag(spec, document)
+    cursor, more = found[-1][0] if found else None, more_flag(document, spec.more, spec.next)
     if more is False:
         return None, False
     if (text := cell_text(cursor)) in _NO_CURSOR or text is None:
         if more:
             raise FetchFailed(f"{file.url} says that more follows, but has no cursor at {spec.next}. Check next.")
         return None, False
+    if text in (".", ".."):
+        raise FetchFailed(f"The cursor of {file.url} is {quoted(text)}, which would lead elsewhere. Check next.")
     if spec.param and not re.match(r"https?://|/[^?]*\?|\?", text):
         is_structured = type(cursor) is int or (first.json_body is not None and isinstance(cursor, list | dict))
         return first.with_parameter(spec.param, cursor if is_structured else text), bool(more)
@@ -51,17 +53,12 @@ def refuse_error_page(file: RawFile, document: Any) -> None:
             )
 
 
-def stated_total(spec: Cursor, document: Any) -> int | None:
-    found = find(spec.total, document) if spec.total else []
-    text = cell_text(found[0][0]) if found else None
-    return int(text) if text and re.fullmatch(r"[0-9]{1,18}", text) else None
-
-
-def _more_flag(spec: Cursor, document: Any) -> bool | None:
-    if spec.more:
-        found = find(spec.more, document)
+def more_flag(document: Any, declared: str | None, cursor_path: str = "") -> bool | None:
+    """Whether the page says that more follows; None if it does not say."""
+    if declared:
+        found = find(declared, document)
         return cell_text(found[0][0]) not in (*_NO_CURSOR, "False") if found else None
-    beside = spec.next.rpartition(".")[0]
+    beside = cursor_path.rpartition(".")[0]
     holders = [value for value, _ in find(beside, document)] if re.fullmatch(r"[\w$.-]*\w", beside) else []
     about_paging = [value for key, value in _members(document) if _PAGING_MEMBER.fullmatch(key)]
     for holder in (*holders, document, *about_paging):

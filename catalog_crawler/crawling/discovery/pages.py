@@ -1,19 +1,20 @@
 """Pages that each name the next."""
 
 import asyncio
-import hashlib
 from collections.abc import AsyncGenerator
 from dataclasses import replace
 from http import HTTPStatus
 
+from catalog_crawler.crawling.discovery.link_header import after_header
+from catalog_crawler.crawling.discovery.totals import Totals
 from catalog_crawler.crawling.failures import BadStatus
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.engine.extraction import Extraction
 from catalog_crawler.healing.paging import PagingWatch
-from catalog_crawler.reading.table import Table
+from catalog_crawler.reading.table import POSITION, Table
 from catalog_crawler.spec.errors import FetchFailed
-from catalog_crawler.spec.paging import Cursor, NextLink
+from catalog_crawler.spec.paging import Cursor, LinkHeader, NextLink, Pages
 from catalog_crawler.storage.raw import RawFile
 
 # Some APIs give a fresh cursor for ever; others give a few empty pages and then go on.
@@ -22,19 +23,22 @@ _PAST_THE_END = (HTTPStatus.NOT_FOUND, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABL
 
 
 async def follow_pages(
-    spec: NextLink | Cursor, first: Ask, fetcher: Fetcher, extraction: Extraction
+    spec: Pages, first: Ask, fetcher: Fetcher, extraction: Extraction, watch: PagingWatch
 ) -> AsyncGenerator[RawFile, None]:
-    trail = _Trail(spec, first, extraction.healer.paging)
+    watch.start_list(first.item)
+    trail = _Trail(spec, first, watch)
+    needs_headers = isinstance(spec, LinkHeader) or trail.totals.need_headers
     for number in range(1, spec.max_pages + 1):
         if trail.ask is None:
             break
+        ask = replace(trail.ask, values=first.values, item=first.item, period=first.period, needs_headers=needs_headers)
         try:
-            file = await fetcher.fetch(replace(trail.ask, values=first.values, item=first.item, period=first.period))
+            file = await fetcher.fetch(ask)
         except BadStatus as error:
             if error.status not in _PAST_THE_END or not trail.has_run_dry:
                 raise
             file = error.file
-        if number > 1 and (file.status == HTTPStatus.NO_CONTENT or file.status in _PAST_THE_END):
+        if file.status == HTTPStatus.NO_CONTENT or file.status in _PAST_THE_END:
             file.is_data, trail.ask = False, None
         elif number > 1 and not file.size:
             raise FetchFailed(f"Page {number} ({file.url}) came with an empty body. Run again later.")
@@ -43,20 +47,35 @@ async def follow_pages(
         if file.is_data:
             yield file
     if trail.ask is not None:
-        raise FetchFailed(f"There are more than {spec.max_pages:,} pages. If that is right, raise discovery.max_pages.")
-    trail.require_total()
+        raise too_many_pages(spec)
+    trail.totals.require(first.url)
+
+
+def too_many_pages(spec: Pages) -> FetchFailed:
+    return FetchFailed(f"There are more than {spec.max_pages:,} pages. If that is right, raise discovery.max_pages.")
+
+
+def row_marks(tables: list[Table]) -> list[int]:
+    """A number per row, the same for rows that are alike."""
+    marks: list[int] = []
+    for table in tables:
+        cells = [column for name, column in table.columns.items() if name not in (POSITION, *table.whole_file)]
+        marks += map(hash, zip(*cells or [table.columns[POSITION]], strict=True))
+    return marks
 
 
 class _Trail:
     """What the pages so far have shown, and from that the next request: None at the end of the list."""
 
-    def __init__(self, spec: NextLink | Cursor, first: Ask, watch: PagingWatch) -> None:
+    def __init__(self, spec: Pages, first: Ask, watch: PagingWatch) -> None:
         self._spec, self._first, self._watch = spec, first, watch
         self.ask: Ask | None = first
+        if isinstance(spec, Cursor) and spec.param and spec.first is not None:
+            self.ask = first.with_parameter(spec.param, spec.first)
+        self.totals = Totals(spec)
         self._asked: set[str] = set()
-        self._pages_by_rows: dict[str, int] = {}
-        self._rows = self._empty_pages = 0
-        self._total: int | None = None
+        self._pages_by_rows: dict[int, int] = {}
+        self._empty_pages = 0
         self._was_promised_more = False
 
     @property
@@ -67,8 +86,9 @@ class _Trail:
         is_asked_again = file.request_key in self._asked
         self._asked.add(file.request_key)
         rows = sum(map(len, tables))
-        following, promises_more = self._following(file, tables[0], has_rows=rows > 0)
-        earlier = self._pages_by_rows.setdefault(_digest(tables), number) if rows else number
+        page = tables[0] if tables else Table({POSITION: []})
+        following, promises_more = self._following(file, page, has_rows=rows > 0)
+        earlier = self._pages_by_rows.setdefault(hash(tuple(row_marks(tables))), number) if rows else number
         if earlier != number:
             if not is_asked_again or earlier != number - 1 or promises_more:
                 raise FetchFailed(
@@ -78,7 +98,7 @@ class _Trail:
             # The last page gave back its own cursor, and has come again for it.
             file.is_data, self.ask = False, None
             return
-        self._rows += rows
+        self.totals.add(file, page.document, rows)
         self._empty_pages, self._was_promised_more = 0 if rows else self._empty_pages + 1, promises_more
         is_known = following is not None and following.key in self._asked
         if self.has_run_dry and (is_known or self._empty_pages >= MOST_EMPTY_PAGES):
@@ -87,19 +107,8 @@ class _Trail:
             raise FetchFailed(f"Page {number} ({file.url}) leads back to an earlier page. Check next in the entry.")
         self.ask = following
 
-    def require_total(self) -> None:
-        if not isinstance(self._spec, Cursor) or not self._spec.total:
-            return
-        if self._total is None:
-            raise FetchFailed(f"No page has a whole number at total {self._spec.total}. Check it in the entry.")
-        if self._rows < self._total:
-            raise FetchFailed(
-                f"The list ended after {self._rows:,} rows of a stated {self._total:,}. Check next and param; "
-                "if the API needs a cursor to start with, write it into the first request."
-            )
-
     def _following(self, file: RawFile, page: Table, *, has_rows: bool) -> tuple[Ask | None, bool]:
-        from catalog_crawler.crawling.discovery.cursor import after_cursor, refuse_error_page, stated_total
+        from catalog_crawler.crawling.discovery.cursor import after_cursor, refuse_error_page
         from catalog_crawler.crawling.discovery.next_link import after_link
         from catalog_crawler.reading.containers.json_records import find
 
@@ -107,15 +116,9 @@ class _Trail:
             return after_link(self._watch, file, page), False
         if not has_rows:
             refuse_error_page(file, page.document)
-        # A list may change while it is read, so the latest total counts; but an empty page often states 0.
-        if (total := stated_total(self._spec, page.document)) is not None and (has_rows or self._total is None):
-            self._total = total
-        self._watch.cursor(page, file.url, is_there=bool(find(self._spec.next, page.document)))
-        return after_cursor(self._spec, file, page.document, self._first)
-
-
-def _digest(tables: list[Table]) -> str:
-    cells = [
-        [list(column) for name, column in table.columns.items() if name not in table.whole_file] for table in tables
-    ]
-    return hashlib.sha256(repr(cells).encode()).hexdigest()
+        if isinstance(self._spec, Cursor):
+            self._watch.cursor(page, file.url, is_there=bool(find(self._spec.next, page.document)))
+            return after_cursor(self._spec, file, page.document, self._first)
+        following = after_header(file, self._first)
+        self._watch.link_header(page, file.url, is_there="link" in file.headers, leads_on=following is not None)
+        return following, False

@@ -1,16 +1,47 @@
 """Chooses among the files that a listing, an index page, a sitemap or a feed names."""
 
+import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from catalog_crawler.crawling.listing import Listed
+from catalog_crawler.crawling.fetcher import Fetcher
+from catalog_crawler.crawling.listing import LIST, Listed, read_listing
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.spec.discovery_base import MAX_REQUESTS, Selection
 from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.errors import FetchFailed, listed, quoted
+from catalog_crawler.spec.indexes import FeedItems, Links, Sitemap
+from catalog_crawler.spec.transport import Http
 
 # Where files come and go, or are yet to come, an empty list is the usual state.
 _OFTEN_EMPTY = ("folder", "mailbox")
+
+
+async def selected(entry: Entry, first: Ask, fetcher: Fetcher) -> list[Ask]:
+    """Fetches the index that `first` names, and chooses from it."""
+    spec, transport = entry.discovery, entry.transport
+    index = await fetcher.fetch(first if isinstance(transport, Http) else replace(first, method=LIST))
+    index.is_data = False
+    if isinstance(spec, Sitemap):
+        from catalog_crawler.crawling.discovery.sitemap import mapped_pages
+
+        pages = await mapped_pages(spec, index, fetcher)
+        referrers = {page.url: sitemap for sitemap, named in pages.items() for page in named}
+        asks = choose(entry, [page for named in pages.values() for page in named], first, index.final_url)
+        return [replace(ask, referrer=referrers[ask.url]) for ask in asks]
+    if isinstance(spec, Links):
+        from catalog_crawler.crawling.discovery.index_page import linked_files
+
+        trusts_end = isinstance(transport, Http) and transport.trust_connection_close
+        files = await asyncio.to_thread(linked_files, spec, index, trusts_end=trusts_end)
+    elif isinstance(spec, FeedItems):
+        from catalog_crawler.crawling.discovery.feed import feed_items
+
+        files = await asyncio.to_thread(feed_items, spec, index)
+    else:
+        files = read_listing(index)
+    return choose(entry, files, first, index.final_url)
 
 
 def choose(entry: Entry, files: Sequence[Listed], first: Ask, index_url: str) -> list[Ask]:
@@ -38,6 +69,8 @@ def _oldest_first(spec: Selection, files: list[Listed], url: str) -> list[Listed
         raise FetchFailed(f"{url} gives no exact time for {quoted(undated[0].name)}. Choose another order.")
     if spec.order in ("listed", "reversed"):
         return files if spec.order == "listed" else files[::-1]
+    if spec.order is None and undated and isinstance(spec, FeedItems):
+        return files[::-1]
     by_name = sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name))
     return by_name if spec.order == "name" or undated else sorted(by_name, key=lambda file: file.modified or "")
 

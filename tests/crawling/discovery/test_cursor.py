@@ -143,3 +143,31 @@ def test_cursor_goes_into_the_body_of_a_post(site, space, transport, param, read
     space.add("s", f"{site.url}/api", FIELDS, ITEMS, transport=transport, discovery=discovery)
     assert published(space) == [1, 2]
     assert read(site.pages_visited[1].body.decode()) == sent
+
+
+def test_api_that_needs_a_cursor_to_start_with(site, space):
+    pages = {None: page(1, 2, total=5), "0": page(1, 2, total=5, next=2), "2": page(3, 4, next=4), "4": page(5)}
+    add_api(site, space, pages, total="total")
+    assert "set first" in refused(space)
+    add_api(site, space, pages, total="total", first=0)
+    assert published(space) == [1, 2, 3, 4, 5]
+
+
+def test_each_combination_has_its_own_list_total_and_length(site, space):
+    pages = {
+        ("short", None): page(1, total=1, note="all"),
+        ("empty", None): page(),
+        ("long", None): page(1, total=2, next="b"),
+        ("long", "b"): page(2, total=2),
+    }
+    site.routes["/api"] = lambda visit: visit.reply(pages[visit.query["area"], visit.query.get("after")])
+    params = {"area": {"values": ["short", "empty", "long"]}}
+    discovery = {"kind": "pages", "style": "cursor", "next": "next", "param": "after", "params": params}
+    space.add("s", site.url + "/api?area={area}", FIELDS, ITEMS, discovery=discovery | {"total": "total"})
+    assert published(space) == [1, 1, 2]
+    pages["long", "b"] = page(3, total=2)
+    assert space.run("s")["state"] == "published"
+    pages["long", None] = page(1, total=2)
+    assert "1 rows of a stated 2" in refused(space)
+    pages["long", None] = page(1, total=1, continuation="b")
+    assert "continuation" in refused(space, state="quarantined")
