@@ -28,6 +28,10 @@ class Http(Location):
     json_body: JsonValue = Field(default=None, alias="json", description="A JSON body.")
     body: str | None = Field(default=None, description="A body sent as written.")
     render: bool = Field(default=False, description="Load pages in a browser, and wait for their rows.")
+    skip_requests: list[Annotated[str, StringConstraints(min_length=1)]] = Field(
+        default=[],
+        description="In a browser: addresses with one of these in them are neither sent nor missed. `*` is any text.",
+    )
     conditional: bool = Field(default=True, description="Ask with the last run's `ETag` and `Last-Modified`.")
     trust_connection_close: bool = Field(
         default=False,

@@ -1,0 +1,1 @@
+"""What is done in Chromium and needs no Scrapy. Only sources that use a browser import Playwright."""
