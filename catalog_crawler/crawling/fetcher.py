@@ -11,6 +11,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN, is_public, origin_of
+from catalog_crawler.crawling.auth.wire import REDACTED
 from catalog_crawler.crawling.failures import NETWORK_ERRORS, BadStatus, TransferRefused
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, UNFRAMED
 from catalog_crawler.crawling.requests import COLLECTED, Ask, validators_from
@@ -23,7 +24,9 @@ from catalog_crawler.storage.raw import RawFile, save, share, without_secrets
 REQUEST_KEY = "request_key"
 _WHOLE = (200, 201, 203, 204)
 _ADVICE = {
-    **dict.fromkeys((401, 403), "The publisher does not let this request in. Check its headers, or ask for access."),
+    **dict.fromkeys(
+        (401, 403), "The publisher does not let this request in. Check auth and headers, or ask for access."
+    ),
     **dict.fromkeys((404, 410), "Check the address in the entry."),
     429: "Lower politeness.max_rps.",
 }
@@ -63,6 +66,7 @@ class Fetcher:
             file = replace(earlier, path=place, fetched_at=now(), records=0)
         else:
             file = _land(response, ask, place)
+            file.is_redacted = REDACTED in response.flags
         file.values, file.item, file.stamp, file.period = ask.values, ask.item, ask.stamp, ask.period
         file.asked_under, file.is_data = self._checksum, file.status in _WHOLE
         self.landed[number] = file
@@ -119,6 +123,10 @@ def _refusal(file: RawFile, response: Response) -> str:
     advice = _ADVICE.get(file.status, "Run again later; if it lasts, check the entry.")
     if file.period and file.status in (404, 410):
         advice = "If it is not out yet, set the period's release; if some periods have no file, set may_be_missing."
+    if file.status in (401, 403) and origin_of(file.final_url) != origin_of(file.url):
+        advice = (
+            f"It redirects to {origin_of(file.final_url)}, which gets no credentials. If it should, name it as the url."
+        )
     if not file.url.startswith("http"):
         # Other transports answer as HTTP would, with the server's own words as the body.
         return f"{file.url} is not there: {quoted(response.body.decode(errors='replace'), most=160)}. {advice}"

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from collections.abc import Callable
 from functools import cache
 from ipaddress import ip_address
 from typing import Self
@@ -22,6 +23,10 @@ from catalog_crawler.spec.errors import CatalogCrawlerError, quoted
 SPOOL_TO = "spool_to"
 SPOOLED = "spooled"
 KEEP_FIRST = "keep_first_bytes"
+# Request meta: the TLS context, if not the default; what adds credentials to a copy that only the wire sees.
+TLS = "tls_context"
+SIGN = "sign"
+Signer = Callable[[Request], Request]
 # Response flag: only the closing of the connection said that the body had ended.
 UNFRAMED = "unframed"
 # Past its timeout, a transfer goes on only while it averages this many bytes a second.
@@ -80,14 +85,14 @@ class HttpHandler:
         except TimeoutError:
             raise DownloadTimeoutError(f"timed out: the server was silent or too slow for {seconds:g} s") from None
         except aiohttp.ClientConnectorCertificateError as error:
-            advice = "For a private authority, name its certificate in SSL_CERT_FILE"
+            advice = "For a private authority, name its certificate as transport.ca, or in SSL_CERT_FILE"
             raise TransferRefused(f"the TLS certificate is not trusted ({error.certificate_error}). {advice}") from None
         except aiohttp.ClientPayloadError:
             raise ResponseDataLossError("the body was cut short") from None
         except (aiohttp.ClientResponseError, aiohttp.http.HttpProcessingError) as error:
             raise DownloadFailedError(f"the answer is not valid HTTP ({quoted(_one_line(error.message))})") from None
         except (aiohttp.ClientError, ConnectionError, ssl.SSLError, ValueError) as error:
-            raise DownloadFailedError(_one_line(str(error) or type(error).__name__)) from None
+            raise DownloadFailedError(_one_line(str(error) or type(error).__name__) + _hint(request, error)) from None
         except OSError as error:
             # Not the network's fault, so not to be retried.
             advice = "Check the free space and the permissions, then run again."
@@ -102,7 +107,8 @@ class HttpHandler:
     async def _exchange(self, request: Request, deadline: asyncio.Timeout, seconds: float) -> Response:
         clock, meta = asyncio.get_running_loop().time, request.meta
         started, proxy = clock(), meta.get("proxy")
-        headers = {str(name): str(value) for name, value in request.headers.to_unicode_dict().items()}
+        sent = meta[SIGN](request) if meta.get(SIGN) else request
+        headers = {str(name): str(value) for name, value in sent.headers.to_unicode_dict().items()}
         headers["Accept-Encoding"] = ACCEPT_ENCODING
         login = headers.pop("Proxy-Authorization", None)
         if proxy and login:
@@ -111,12 +117,12 @@ class HttpHandler:
         # A proxy resolves names itself, and is usually at a private address.
         async with self._session(guarded=bool(meta.get(PUBLIC_ONLY)) and not proxy).request(
             request.method,
-            URL(request.url, encoded=True),
+            URL(sent.url, encoded=True),
             headers=headers,
-            data=request.body or None,
+            data=sent.body or None,
             proxy=proxy,
             allow_redirects=False,
-            ssl=self._verify and (_tls_context() if request.url.startswith("https") else True),
+            ssl=meta.get(TLS) or (self._verify and (_tls_context() if request.url.startswith("https") else True)),
         ) as reply:
             meta["download_latency"] = clock() - started
             overflow = meta.get(SPOOL_TO) if self._may_spool else None
@@ -152,6 +158,12 @@ class HttpHandler:
                 max_field_size=65536,
             )
         return self._sessions[guarded]
+
+
+def _hint(request: Request, error: Exception) -> str:
+    """A server that wants another client certificate sends an alert, or just hangs up."""
+    may_be_the_certificate = request.meta.get(TLS) and not isinstance(error, aiohttp.ClientConnectorError)
+    return " (it may want a client certificate that it trusts)" * bool(may_be_the_certificate or "ALERT" in str(error))
 
 
 def _one_line(message: str) -> str:

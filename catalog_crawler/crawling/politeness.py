@@ -1,6 +1,7 @@
 """How one source's requests are admitted: robots.txt first, then the strictest rate that applies."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -12,10 +13,12 @@ from scrapy.http import Response
 from catalog_crawler.crawling import robots
 from catalog_crawler.crawling.addresses import FROM_PUBLIC, origin_of
 from catalog_crawler.crawling.assignment import Assignment
+from catalog_crawler.crawling.auth.grant import LOGIN_ORIGIN
+from catalog_crawler.crawling.credentials import has_own_tls
 from catalog_crawler.crawling.failures import NETWORK_ERRORS
 from catalog_crawler.crawling.http import KEEP_FIRST
 from catalog_crawler.crawling.pacing import Pacer, retry_after_seconds
-from catalog_crawler.crawling.robots import Robots
+from catalog_crawler.crawling.robots import Robots, RobotsCache
 from catalog_crawler.spec.errors import FetchFailed
 
 _FOR_ROBOTS = "for_robots_txt"
@@ -52,13 +55,19 @@ class Admission:
     ) -> None:
         self._commons, self._entry = assignment.commons, assignment.version.source.entry
         self._download, self._least_interval, self._longest_wait = download, least_interval, longest_wait
+        # What another source could fetch without this one's certificates says nothing here.
+        self._robots = RobotsCache() if has_own_tls(self._entry) else self._commons.robots
 
     async def admit(self, request: Request, host: str) -> Turn:
         own = self._entry.politeness
         budget, ceilings = self._commons.policy.budget_of(host)
         interval = max(self._least_interval, 1 / min(own.max_rps, *(c.max_rps or own.max_rps for c in ceilings)))
         concurrency = min(own.max_concurrency, *(c.max_concurrency or own.max_concurrency for c in ceilings))
-        has_robots_txt = request.url.startswith("http") and not request.meta.get(_FOR_ROBOTS)
+        is_login = LOGIN_ORIGIN in request.meta
+        if is_login and self._entry.transport.kind != "http":
+            # The request that waits for this token has a turn, perhaps the host's only one.
+            concurrency = sys.maxsize
+        has_robots_txt = request.url.startswith("http") and not request.meta.get(_FOR_ROBOTS) and not is_login
         if has_robots_txt and (own.respect_robots or any(c.respect_robots for c in ceilings)):
             interval = max(interval, await self._crawl_delay(request))
         if retries := request.meta.get("retry_times", 0):
@@ -80,7 +89,7 @@ class Admission:
                 return Robots(url, unreachable=str(error))
             return Robots.from_response(url, response.status, response.body)
 
-        rules = await self._commons.robots.of(origin_of(request.url), fetch)
+        rules = await self._robots.of(origin_of(request.url), fetch)
         agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
         rules.require_permission(request.url, agent)
         if (delay := rules.delay(agent)) > self._longest_wait:

@@ -54,6 +54,8 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.healing.HealingMiddleware": 540,
     "middlewares.boundaries.BoundariesMiddleware": 650,
     "middlewares.cookies.LazyCookiesMiddleware": 700,
+    # Sees a response before redirects, cookies and healing do, so that none of them sees a secret.
+    "middlewares.credentials.CredentialsMiddleware": 800,
     # Nearest to the wire, so that every retry and redirect waits for its turn too.
     "middlewares.politeness.PolitenessMiddleware": 950,
 }

@@ -39,7 +39,11 @@ class SourceSpider(Spider):
         self.outcome: RunRecord | CatalogCrawlerError | None = None
         self._lock = SourceLock(assignment.commons.workspace.data, self.source)
         self._fetcher: Fetcher | None = None
-        self.credentials = Credentials(assignment.version.source.entry)
+        commons, entry = assignment.commons, assignment.version.source.entry
+        # A preview runs in a scratch workspace, but its secrets and rotating tokens are those of the real one.
+        is_preview = assignment.stand_ins is not None and assignment.recording is None
+        workspace = Workspace.find() if is_preview else commons.workspace
+        self.credentials = Credentials(entry, commons.policy, workspace, lambda request: self._download(request))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -70,7 +74,9 @@ class SourceSpider(Spider):
             return
         seconds = self.settings.getfloat("CATALOG_MAX_RUN_TIME")
         deadline = asyncio.get_running_loop().time() + seconds
-        self._fetcher = Fetcher(run, EarlyClose(self.crawler).download)
+        self._download = EarlyClose(self.crawler).download
+        # A replay reads no secret and makes no login.
+        self._fetcher = Fetcher(run, self.credentials.download if self.assignment.recording is None else self._download)
         ceilings = (self.settings.getint(f"CONCURRENT_REQUESTS{kind}") for kind in ("", "_PER_DOMAIN"))
         concurrency = min(run.source.entry.politeness.max_concurrency, *filter(None, ceilings), 256)
         extraction = run.engine.extraction
@@ -102,6 +108,8 @@ class SourceSpider(Spider):
     def conclude(self) -> None:
         try:
             if self.run:
+                if error := self.run.error:
+                    error.args = (self.credentials.scrub(str(error)),)
                 self.outcome = self.run.conclude()
                 self._count(self.outcome)
         except (CatalogCrawlerError, OSError) as error:

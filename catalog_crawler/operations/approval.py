@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from urllib.parse import urlsplit
 
+from catalog_crawler.crawling.secrets.bindings import objection
 from catalog_crawler.spec.compatibility import changes_between
 from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest
 from catalog_crawler.spec.policy import Policy
+from catalog_crawler.spec.secrets import references_in
 from catalog_crawler.storage.workspace import Draft, Workspace
 
 
@@ -47,6 +49,9 @@ def require_approvable(workspace: Workspace, draft: Draft, policy: Policy) -> No
     contract = draft.source.contract
     if policy.denies(host := urlsplit(draft.source.entry.transport.address).hostname or ""):
         raise draft.entry.invalid(("transport",), f"{host} is under denied_domains in policy.yaml. Ask who keeps it.")
+    for keys, reference in references_in(draft.source.entry):
+        if reason := objection(reference, draft.source.entry, policy, workspace.home):
+            raise draft.entry.invalid(keys, reason)
     promised = workspace.ledger.versions.latest_with_contract(contract.ref) if workspace.has_ledger else None
     if promised is None:
         return

@@ -45,6 +45,8 @@ class RawFile:
     period: str | None = None
     # It is not there, and the entry allows that.
     is_missing: bool = False
+    # The body echoed a secret, in whose place it now has a mark.
+    is_redacted: bool = False
 
     @classmethod
     def local(cls, path: Path, url: str) -> "RawFile":
