@@ -120,6 +120,7 @@ class MailboxHandler:
             self._tell(f"after: {self._spec.after} failed in {url}: {cause}. The next run will try again.")
 
     def _tell(self, notice: str) -> None:
+        notice = self._spider.credentials.scrub(notice)
         logger.warning("%s: %s", self._spider.source, notice)
         self._notices.append(notice)
 

@@ -4,6 +4,7 @@ import binascii
 import mimetypes
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from email.headerregistry import HeaderRegistry
 from email.utils import collapse_rfc2231_value, decode_params, unquote
@@ -70,8 +71,11 @@ def text_of(value: object) -> str:
 
 def words_of(header: str) -> str:
     """On one line, with RFC 2047's encoded words decoded."""
-    decoded = str(HeaderRegistry()("subject", re.sub(r"\r?\n", "", header)))
-    return re.sub(r"[\x00-\x1f\x7f]+", " ", decoded).strip()
+    text = re.sub(r"\r?\n", "", header)
+    # One mail with a garbled header must not keep the folder from being read.
+    with suppress(ValueError):
+        text = str(HeaderRegistry()("subject", text))
+    return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]+", " ", text).strip()
 
 
 def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
@@ -93,11 +97,16 @@ def _children(structure: Any) -> list[Any]:
 def _params(flat: Any) -> dict[str, str]:
     texts = [text_of(value) for value in flat or ()]
     pairs = [(name.lower(), value) for name, value in zip(texts[::2], texts[1::2], strict=False)]
-    params = {}
+    # Python cannot sort a name's numbered pieces together with its whole form.
+    pieced = {name.partition("*")[0] + "*" for name, _ in pairs if re.search(r"\*\d", name)}
+    pairs, params = [pair for pair in pairs if pair[0] not in pieced], {}
     # RFC 2231's forms come last, and so win over a plain name that stands in for them.
     for name, value in decode_params([("", ""), *pairs])[1:]:
         plain = (value[0] or "utf-8", value[1], unquote(value[2])) if isinstance(value, tuple) else value
-        params[name] = words_of(collapse_rfc2231_value(plain))
+        try:
+            params[name] = words_of(collapse_rfc2231_value(plain))
+        except ValueError:
+            params[name] = words_of(plain[2])
     return params
 
 

@@ -69,7 +69,7 @@ class Session:
 
     def log_in(self, username: str, secret: str, *, is_token: bool) -> None:
         has_plain = self._client.has_capability("AUTH=PLAIN")
-        if not (is_token or has_plain or re.fullmatch(r"[!-~]+\0[ -~]*", f"{username}\0{secret}")):
+        if not (is_token or has_plain or re.fullmatch(r"[ -~]+\0[ -~]*", f"{username}\0{secret}")):
             raise TransferRefused("the server has no AUTH=PLAIN, and so takes only ASCII names and passwords")
         try:
             if is_token or has_plain:
@@ -78,7 +78,8 @@ class Session:
                 answers = chain([proof], repeat(""))
                 self._client.sasl_login("XOAUTH2" if is_token else "PLAIN", lambda challenge: next(answers))
             else:
-                self._client.login(username, secret)
+                # imaplib quotes the password, but not a name such as DOMAIN\user.
+                self._client.login('"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", username)), secret)
         except (IMAP4.error, OSError) as error:
             words = re.sub(r"^b'(.*)'$", r"\1", str(error)).replace(secret, "***").rstrip(".")
             if _BUSY.search(words):

@@ -5,7 +5,6 @@ import os
 import pwd
 import shutil
 import socket
-import ssl
 import subprocess
 import tempfile
 import threading
@@ -42,7 +41,12 @@ auth_verbose = yes
 passdb {{
   driver = static
   mechanisms = plain
-  args = password={{HEX-PLAIN}}{password} nodelay=y
+  args = password={{PLAIN.HEX}}{password} nodelay=y
+}}
+passdb {{
+  driver = static
+  mechanisms = plain
+  args = password=ascii-only nodelay=y
 }}
 passdb {{
   driver = oauth2
@@ -70,7 +74,7 @@ service imap-login {{
     port = {tls_port}
   }}
 }}
-""".replace("HEX-PLAIN", "PLAIN.HEX")
+"""
 
 
 class Dovecot:
@@ -122,9 +126,6 @@ class Dovecot:
             client._imap.debug = 0
             client.plain_login(user, PASSWORD)
             yield client
-
-    def trusting(self):
-        return ssl.create_default_context(cadata=self.ca)
 
 
 class Relay:

@@ -265,6 +265,7 @@ def test_links_are_followed_once_per_mail(box, site):
     assert box.berths == ["A", "B"]
     assert [visit.path for visit in site.pages_visited] == ["/depths.csv?a=1&b=2"] * 2
     assert box.flags() == [["\\Seen"]] * 3
+    assert not any("Authorization" in visit.headers for visit in site.visits)
     assert b"unsubscribe" not in stored_bytes(box.space)
 
 
@@ -309,6 +310,17 @@ def test_nothing_is_deleted_where_other_mail_could_go_too(old_box):
     old_box.put(mail(depths("A")))
     assert "lacks UIDPLUS" in old_box.run("published")
     assert old_box.flags() == [[]]
+
+
+def test_a_server_with_neither_sasl_nor_move(old_box, relay, monkeypatch):
+    monkeypatch.setenv("MAIL_PASSWORD", "ascii-only")
+    relay.meddle = lambda data: data.replace(b" AUTH=PLAIN", b"").replace(b"IMAP4rev1", b"IMAP4rev1 UIDPLUS")
+    old_box.define(url=f"imap://127.0.0.1:{relay.port}", allow_cleartext=True, after="move", move_to="Done")
+    old_box.put(mail(depths("A")))
+    old_box.put(mail(), flags=["\\Deleted"])
+    old_box.run("published")
+    assert f'LOGIN "{old_box.user}"'.encode() in b"".join(relay.sent)
+    assert (old_box.flags(), old_box.flags("Done")) == ([["\\Deleted"]], [[]])
 
 
 def test_no_password_is_sent_in_clear_unasked(old_box, relay):

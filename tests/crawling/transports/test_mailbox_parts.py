@@ -33,6 +33,9 @@ def test_what_cannot_be_decoded_is_refused(encoding, words):
         ((b"filename", b"=?iso-8859-1?Q?=E9?= =?utf-8?Q?.csv?="), "é.csv"),
         ((b"filename", "é.csv".encode()), "é.csv"),
         ((b"filename", b"=?utf-8?Q?a=0D=0Ab.csv?="), "a b.csv"),
+        ((b"filename*", b"utf-8''e.csv", b"filename*0", b"e", b"filename*1", b".csv"), "e.csv"),
+        ((b"filename*", b"idna''e.csv"), "e.csv"),
+        ((b"filename", b"=?utf-7?Q?+2AA-?=.csv"), "=?utf-7?Q?+2AA-?=.csv"),
         (None, "attachment-1.csv"),
     ],
 )
