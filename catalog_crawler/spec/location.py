@@ -25,7 +25,11 @@ class Location(Model):
     @property
     def address(self) -> str:
         port = f":{self.port}" if self.port else ""
-        return self.url or f"{getattr(self, 'scheme', self.schemes[0])}://{self.host}{port}/{self.path.lstrip('/')}"
+        return self.url or f"{getattr(self, 'scheme', self.schemes[0])}://{self.host}{port}/{self.url_path.lstrip('/')}"
+
+    @property
+    def url_path(self) -> str:
+        return self.path
 
     @property
     def bodies(self) -> list[Any]:
@@ -34,12 +38,16 @@ class Location(Model):
 
     @model_validator(mode="after")
     def _is_one_address(self) -> Self:
+        self.require_one_address()
+        return self
+
+    def require_one_address(self) -> None:
         if (self.url is None) == (self.host is None):
             raise ValueError("give either url, or host with port and path.")
         if self.url and (stray := self.model_fields_set & {"port", "path", "scheme"}):
             raise mistake_at((stray.pop(),), "goes with host. With url, write it into the url.")
         if PLACEHOLDER.fullmatch(self.address) and "https" in self.schemes:
-            return self
+            return
         key = ("url" if self.url else "host",)
         try:
             parts = urlsplit(PLACEHOLDER.sub("1", self.address))
@@ -51,4 +59,3 @@ class Location(Model):
         if parts.username or parts.password:
             advice = "Remove it, and name it under auth."
             raise mistake_at(key, f"holds a user name or password, which would be stored with every run. {advice}")
-        return self
