@@ -100,6 +100,12 @@ async def _look(page: Page) -> tuple[str, list[float]] | None:
 
 def _sight(dom: str, rows: str | None) -> _Sight:
     root = Selector(text=dom or "<html></html>", type="html")
-    if found := root.css(rows) if rows else None:
-        return _Sight(True, len(found), hash(tuple(found.getall())))
-    return _Sight(False, dom.count("<"), hash(root.xpath("string(/)").get()))
+    # The rest of the page counts too, since the link to the next page may come after the rows.
+    text = root.xpath("string(/)").get()
+    if found := [match.get() for match in root.css(rows) if not _is_header(match)] if rows else None:
+        return _Sight(True, len(found), hash((text, *found)))
+    return _Sight(False, dom.count("<"), hash(text))
+
+
+def _is_header(match: Selector) -> bool:
+    return getattr(match.root, "tag", None) == "tr" and match.root.find("td") is None

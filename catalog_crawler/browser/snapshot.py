@@ -4,7 +4,7 @@ from playwright.async_api import Frame, Page
 
 # It copies into a document with no window, where nothing loads or runs and the page's own elements stay inert.
 _SERIALIZE = """() => {
-  const inert = document.implementation.createHTMLDocument("");
+  const inert = document.implementation.createHTMLDocument(""), {append} = Element.prototype;
   const childrenOf = (node) => {
     if (node.shadowRoot) return node.shadowRoot.childNodes;
     const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
@@ -17,12 +17,13 @@ _SERIALIZE = """() => {
     if (node.localName === "template") return inert.importNode(node, true);
     const twin = inert.importNode(node, false);
     if (node instanceof HTMLInputElement) {
-      if (node.type === "password" || /password|one-time-code|cc-/.test(node.autocomplete)) twin.removeAttribute("value");
+      const isSecret = node.type === "password" || /password|one-time-code|cc-/.test(node.autocomplete);
+      if (isSecret) twin.removeAttribute("value");
       else if (node.type === "checkbox" || node.type === "radio") twin.toggleAttribute("checked", node.checked);
       else if (node.type !== "file" && node.value !== node.defaultValue) twin.setAttribute("value", node.value);
     } else if (node instanceof HTMLOptionElement) twin.toggleAttribute("selected", node.selected);
     if (node instanceof HTMLTextAreaElement) twin.textContent = node.value;
-    else if (node instanceof Element) for (const child of childrenOf(node)) Element.prototype.append.call(twin, copy(child));
+    else if (node instanceof Element) for (const child of childrenOf(node)) append.call(twin, copy(child));
     return twin;
   };
   if (!document.documentElement) return "";

@@ -46,9 +46,10 @@ class Context:
         entry = cast("SourceSpider", crawler.spider).assignment.version.source.entry
         transport = entry.transport if isinstance(entry.transport, Http) else Http.model_construct()
         own_agent = next((value for name, value in transport.headers.items() if name.lower() == "user-agent"), None)
+        agent = options.user_agent or own_agent or crawler.settings["USER_AGENT"]
         zone = options.timezone or entry.timezone or ""
         playwright = await browser.new_context(
-            user_agent=options.user_agent or own_agent or crawler.settings["USER_AGENT"],
+            user_agent=agent,
             # The machine's own zone and language would make two nodes see different pages.
             timezone_id=zone if "/" in zone else "UTC",
             locale="en-US",
@@ -61,7 +62,8 @@ class Context:
         if options.own_origin and (cookies := transport.all_cookies.items()):
             await playwright.add_cookies([{"name": n, "value": v, "url": options.own_origin} for n, v in cookies])
         meta = ({"download_timeout": transport.timeout} if transport.timeout else {}) | options.meta
-        rules = Rules(options.own_origin, tuple(transport.skip_requests), options.pictures, options.from_public, meta)
+        skip, encoding = tuple(transport.skip_requests), getattr(entry.container, "encoding", None)
+        rules = Rules(options.own_origin, agent, skip, options.pictures, options.from_public, meta, encoding)
         return cls(playwright, gate, rules, crawler)
 
     async def new_tab(self) -> Tab:

@@ -5,7 +5,7 @@ It listens on the browser's own CDP session. Playwright's routes miss redirect h
 
 import asyncio
 from base64 import b64decode, b64encode
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from http.client import responses as phrases
 from typing import Any
@@ -27,7 +27,7 @@ class Gate:
         self.relay = relay
         # Each open tab's traffic, with the id of its context and a way to bring its frames up to date.
         self.tabs: dict[Traffic, tuple[str, Callable[[], Awaitable[None]]]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
 
     async def guard(self, browser: Browser) -> None:
         self._session = await browser.new_browser_cdp_session()
@@ -41,7 +41,10 @@ class Gate:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _paused(self, event: Event) -> None:
-        task = asyncio.create_task(self._serve(event))
+        self._start(self._serve(event))
+
+    def _start(self, work: Coroutine[None, None, object]) -> None:
+        task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -70,6 +73,10 @@ class Gate:
             except Exception as error:
                 outcome = FetchFailed(f"{call.url[:200]} could not be fetched: {error!r}.")
             was_taken = await self._hand_in(event, outcome if isinstance(outcome, Answer) else None)
+        except asyncio.CancelledError:
+            # Else the page would wait for it until it is closed.
+            self._start(self._hand_in(event, None))
+            raise
         finally:
             traffic.end(call, outcome, was_taken=was_taken)
             traffic.tasks.discard(task)

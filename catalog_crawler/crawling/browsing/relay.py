@@ -6,17 +6,21 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from catalog_crawler.crawling.addresses import is_public
+from catalog_crawler.crawling.auth.grant import GRANT, Download
 from catalog_crawler.crawling.browsing import FROM_BROWSER
 from catalog_crawler.crawling.failures import NETWORK_ERRORS, TransferRefused
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED
 from catalog_crawler.spec.errors import FetchFailed
+
+if TYPE_CHECKING:
+    from catalog_crawler.crawling.spider import SourceSpider
 
 _MOST_KEPT_BYTES = 64 * 2**20
 # The browser keeps no cache of its own here, and the handler frames and unpacks the bodies.
@@ -119,10 +123,16 @@ class Relay:
         headers = {name: value for name, value in call.headers.items() if name.lower() not in _NOT_SENT}
         try:
             request = Request(call.url, method=call.method, headers=headers, body=call.body, meta=meta)
-            response = await self._crawler.engine.download_async(request)
+            response = await self._sender_of(request)(request)
         except (*NETWORK_ERRORS, TransferRefused, ValueError) as error:
             raise FetchFailed(f"{call.url[:200]} could not be fetched: {error}.") from None
         return Answer.of(response, response.meta)
+
+    def _sender_of(self, request: Request) -> Download:
+        """A rendered page lends its grant. The login is held until that page is done, so it cannot be asked."""
+        if (grant := request.meta.get(GRANT)) and not (grant.is_proven and grant.is_over):
+            return self._crawler.engine.download_async
+        return cast("SourceSpider", self._crawler.spider).credentials.download
 
     def _reached_downloader(self, request: Request) -> None:
         if call := request.meta.get(FROM_BROWSER):

@@ -110,8 +110,8 @@ class Tab:
     async def snapshot(self) -> bytes:
         """The DOM as UTF-8, which it declares, with no password and none of the run's secrets."""
         credentials = cast("SourceSpider", self._crawler.spider).credentials
-        text = await dom_of(self.page)
-        return str(getattr(credentials, "scrub", str)(text)).encode()
+        marked = credentials.redactor.mark_body((await dom_of(self.page)).encode())
+        return credentials.scrub(marked.decode()).encode()
 
     async def save_download(self, download: Download, place: Path) -> None:
         """Moves what `page.expect_download` gave to `place`, within DOWNLOAD_MAXSIZE."""
@@ -138,8 +138,7 @@ class Tab:
         """Never raises, and never hangs."""
         if not self._is_popup:
             self._gate.tabs.pop(self.traffic, None)
-            for task in self.traffic.tasks:
-                task.cancel()
+            self.traffic.refuse_the_rest()
         with suppress(TimeoutError):
             async with asyncio.timeout(_CLOSE_SECONDS):
                 await asyncio.gather(*(page.close() for page in (*self._popups, self.page)), return_exceptions=True)

@@ -5,9 +5,11 @@ import logging
 import re
 import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
+
+from w3lib.encoding import html_body_declared_encoding, http_content_type_encoding, read_bom
 
 from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN
 from catalog_crawler.crawling.browsing.faults import DATA, RequestFailed, is_needed, is_telemetry
@@ -31,11 +33,14 @@ class Rules:
     """What the tabs of one context share."""
 
     own_origin: str | None
+    user_agent: str
     skip: tuple[str, ...]
     pictures: bool
     # Once a public host has given a document or a redirect, no request may lead to a private address.
     is_public: bool
-    meta: dict[str, Any] = field(default_factory=dict)
+    meta: dict[str, Any]
+    # The entry's, which overrules what a page declares.
+    encoding: str | None
 
 
 class Traffic:
@@ -45,9 +50,11 @@ class Traffic:
         self.main_frames: set[str] = set()
         self.tasks: set[asyncio.Task[None]] = set()
         self.url = ""
-        # The answer to the next navigation, if it has been fetched already; and the answer to the last one.
+        # Request meta that overrides the context's.
+        self.own_meta: dict[str, Any] = {}
+        self._is_over = False
+        # The answer to the next navigation, if it has been fetched already.
         self.prepared: Answer | None = None
-        self.document: Answer | None = None
         # Large files stay with us, and the browser downloads a token in their place.
         self.downloads: dict[bytes, Answer] = {}
         self.faults: dict[object, CatalogCrawlerError] = {}
@@ -67,15 +74,22 @@ class Traffic:
         """The page has changed or been acted on, so a request that it repeats may bring something new."""
         self._answered.clear()
 
+    def refuse_the_rest(self) -> None:
+        self._is_over = True
+        for task in self.tasks:
+            task.cancel()
+
     def skips(self, call: Call) -> bool:
-        if call.is_page:
-            return False
+        if call.is_page or self._is_over:
+            return self._is_over
         is_picture = call.kind in _PICTURES or call.headers.get("Accept", "").startswith("image/")
         is_listed = any(fnmatchcase(call.url, f"*{pattern}*") for pattern in self._rules.skip)
         return is_listed or call.kind in _NEVER_SENT or (is_picture and not self._rules.pictures)
 
     def begin(self, call: Call) -> None:
         self.calls += 1
+        # A shared worker, and a popup's first request, would give Chromium's own.
+        call.headers["User-Agent"] = self._rules.user_agent
         self._out[call] = _key(call)
         if call.is_page:
             self._latest.clear()
@@ -101,12 +115,13 @@ class Traffic:
             self._relay.discard(answer)
             raise FetchFailed(f"{call.url[:200]} is over {MOST_BYTES >> 20} MiB, the most that a page may load.")
         if call.is_page and not _is_file(answer) and answer.status != 204:
-            self.url, self.document = call.url, answer
-        return answer
+            self.url = call.url
+        return _with_charset(answer, self._rules.encoding) if call.kind == "Document" else answer
 
     @property
     def meta(self) -> dict[str, Any]:
-        return self._rules.meta | {OWN_ORIGIN: self._rules.own_origin, FROM_PUBLIC: self._rules.is_public}
+        rules = self._rules
+        return rules.meta | {OWN_ORIGIN: rules.own_origin, FROM_PUBLIC: rules.is_public} | self.own_meta
 
     def end(self, call: Call, outcome: Answer | CatalogCrawlerError | None, *, was_taken: bool) -> None:
         """`was_taken` is false if the page no longer wanted it."""
@@ -152,6 +167,21 @@ class Traffic:
 def _is_file(answer: Answer) -> bool:
     is_attached = answer.header("content-disposition").lower().startswith("attachment")
     return is_attached or not _SHOWN.match(answer.header("content-type").lower())
+
+
+def _with_charset(answer: Answer, encoding: str | None) -> Answer:
+    """Decoded as the HTML reader would. Left to itself, a browser takes undeclared UTF-8 for Windows-1252."""
+    kind, head = answer.header("content-type") or "text/html", answer.read(4096)
+    if not kind.lower().startswith("text/html") or read_bom(head)[0]:
+        return answer
+    if not encoding and (http_content_type_encoding(kind) or html_body_declared_encoding(head)):
+        return answer
+    try:
+        content = answer.read().decode(encoding or "utf-8").encode()
+    except UnicodeError:
+        return answer
+    headers = [header for header in answer.headers if header[0] != "content-type"]
+    return replace(answer, headers=[*headers, ("content-type", "text/html; charset=utf-8")], content=content)
 
 
 def _path(call: Call) -> str:
