@@ -8,7 +8,7 @@ from pipelines.base import RunPipeline
 
 class LandCuratedPipeline(RunPipeline):
     def process_batch(self, run: Run, batch: ItemAdapter) -> None:
-        run.stage(batch["number"], batch["rows"], batch["rejects"], last=batch["last"])
+        run.stage(batch["number"], batch["rows"], batch["rejects"], last=batch["last"], artifact=batch["artifact"])
 
     def close_spider(self) -> None:
         self.spider.conclude()

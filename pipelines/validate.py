@@ -8,5 +8,7 @@ from pipelines.base import RunPipeline
 
 class ValidatePipeline(RunPipeline):
     def process_batch(self, run: Run, batch: ItemAdapter) -> None:
-        checked = run.engine.check(batch["texts"], batch["rejects"], batch["delimiter"], last=batch["last"])
+        checked = run.outputs.check(
+            batch["artifact"], batch["texts"], batch["rejects"], batch["delimiter"], last=batch["last"]
+        )
         batch["rows"], batch["rejects"] = checked

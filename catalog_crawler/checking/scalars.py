@@ -51,7 +51,7 @@ class ScalarReader:
                 return parsed
             case "url":
                 pairs = zip(around.base_urls.to_list(), text.to_list(), strict=True)
-                parsed = Parsed(pl.Series([link and _resolve(base, link) for base, link in pairs], dtype=pl.String))
+                parsed = Parsed(pl.Series([link and resolve(base, link) for base, link in pairs], dtype=pl.String))
                 parsed.reject_unread(text, "is not a URL")
                 return parsed
         return Parsed(text)
@@ -81,7 +81,7 @@ class ScalarReader:
         return bound if self._kind.precision else int(bound)
 
 
-def _resolve(base: str | None, link: str) -> str | None:
+def resolve(base: str | None, link: str) -> str | None:
     try:
         url = urljoin(base or "", link)
         scheme = urlsplit(url).scheme

@@ -1,14 +1,16 @@
 """What a spider is given: its approved version, and what it shares with the other spiders of its process."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from catalog_crawler.crawling.discovery.timeline import released_in
 from catalog_crawler.crawling.pacing import Pacers
 from catalog_crawler.crawling.robots import RobotsCache
+from catalog_crawler.engine.hooks import load_all
 from catalog_crawler.engine.run import Run, StandIns
+from catalog_crawler.spec.artifact_rules import arguments_for
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.versions import Version
 from catalog_crawler.storage.workspace import Workspace
@@ -24,6 +26,8 @@ class Assignment:
     recording: list[RawFile] | None = None
     stand_ins: StandIns | None = None
     window: str | None = None
+    # Values for the entry's declared parameters.
+    arguments: Mapping[str, str] = field(default_factory=dict)
 
 
 class Commons:
@@ -35,8 +39,10 @@ class Commons:
         self.pacers = Pacers(workspace.ledger.budgets)
         self.robots = RobotsCache()
 
-    def assign(self, name: str, window: str | None = None) -> Assignment:
+    def assign(self, name: str, window: str | None = None, arguments: Mapping[str, str] = {}) -> Assignment:
         version = self.workspace.approved(name)
+        arguments = arguments_for(version.source.entry, arguments)
+        load_all(version.source.entry)
         if window is not None:
             released_in(version.source.entry, window, datetime.now(UTC))
         if self.workspace.is_edited(version):
@@ -45,4 +51,4 @@ class Commons:
                 name,
                 version.number,
             )
-        return Assignment(version, self, window=window)
+        return Assignment(version, self, window=window, arguments=arguments)

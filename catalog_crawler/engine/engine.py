@@ -1,6 +1,5 @@
-"""The engine: reads a run's files, checks the rows, and says whether they may be published."""
+"""The engine: reads an artifact from a run's files, checks the rows, and says whether they may be published."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +8,9 @@ import polars as pl
 from catalog_crawler.checking.checker import Checked, Checker
 from catalog_crawler.checking.drift import Drift, compare
 from catalog_crawler.checking.profile import FieldProfile
-from catalog_crawler.engine.extraction import Batch, Extraction
+from catalog_crawler.engine.assembly import Assembly
+from catalog_crawler.engine.extraction import Extraction
 from catalog_crawler.healing.field_gate import ROWS
-from catalog_crawler.healing.healer import Memory
-from catalog_crawler.reading.scope import Lookups
-from catalog_crawler.spec.source import Source
-from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import Event, RunRecord
 
 
@@ -24,6 +20,10 @@ class History:
 
     last_good: RunRecord | None = None
     last_fetched: RunRecord | None = None
+
+    def of(self, artifact: str) -> "History":
+        good, fetched = (run and run.of(artifact) for run in (self.last_good, self.last_fetched))
+        return History(good if good and good.records else None, fetched)
 
 
 @dataclass
@@ -37,30 +37,33 @@ class Findings:
 
 
 class Engine:
-    def __init__(self, source: Source, lookups: Lookups, history: History, memory: Memory) -> None:
-        self.source, self._history = source, history
-        self.extraction = Extraction(source, lookups, memory)
-        self.healer = self.extraction.healer
-        self._checker = Checker(source)
-        self.records = self.rejected = 0
+    def __init__(self, extraction: Extraction, history: History, assembly: Assembly | None = None) -> None:
+        self.source, self.extraction, self.healer = extraction.plan.source, extraction, extraction.healer
+        self._history, self._assembly = history, assembly
+        self._checker = Checker(self.source)
+        # A query or a hook may publish fewer rows than were read, or more.
+        self.records = self.rejected = self._rows_read = 0
+        self._assembled: dict[str, int] = {}
         self._first_reject: str | None = None
-
-    def process(self, files: Iterable[RawFile]) -> Iterator[Batch]:
-        """Reads and checks in one go. A crawl does the same in two, with Scrapy's pipelines between."""
-        yield from map(self._checked, self.extraction.read(files))
-        yield from map(self._checked, self.extraction.finish())
 
     def check(
         self, texts: pl.DataFrame | None, rejects: list[pl.DataFrame], delimiter: str | None, *, last: bool
     ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
         checked: Checked = self._checker.check(texts, delimiter, last=last)
         rejects = rejects + ([] if checked.rejects is None or checked.rejects.is_empty() else [checked.rejects])
-        self.records += len(checked.rows)
+        rows = checked.rows
+        self._rows_read += len(rows) + sum(map(len, rejects))
+        if self._assembly:
+            self._assembly.add(rows, rejects)
+            rows, late = self._assembly.finish(self.extraction.sizes) if last else (rows.clear(), [])
+            rejects += late
+            self._assembled = {name: rows[name].count() for name in self.source.assembled if name in rows.columns}
+        self.records += len(rows)
         self.rejected += sum(map(len, rejects))
         if rejects and self._first_reject is None:
             first = rejects[0].row(0, named=True)
             self._first_reject = f"position {first['_position']} of {first['_raw_file']}: {first['reason']}"
-        return checked.rows, rejects
+        return rows, rejects
 
     def findings(self, *, complete: bool) -> Findings:
         """`complete` is false where reading stopped early; only what was seen until then is judged."""
@@ -91,10 +94,6 @@ class Engine:
         findings.objections += self._count_objections() if complete and not findings.objections else []
         return findings
 
-    def _checked(self, batch: Batch) -> Batch:
-        batch.rows, batch.rejects = self.check(batch.texts, batch.rejects, batch.delimiter, last=batch.last)
-        return batch
-
     def _unproven(self) -> list[Drift]:
         """To a consumer, a field that cannot be proven is a missing one, so it has that response."""
         found = sorted(self.healer.report.unproven.items(), key=lambda item: item[0] != ROWS)
@@ -117,14 +116,14 @@ class Engine:
         ]
 
     def _count_objections(self) -> list[str]:
-        checks, total, last_good = self.source.entry.checks, self.records + self.rejected, self._history.last_good
-        if self.rejected > checks.max_rejected_share * total + 1e-9 or self.rejected == total > 0:
+        checks, total, last_good = self.source.entry.checks, self._rows_read, self._history.last_good
+        if self.rejected > checks.max_rejected_share * total + 1e-9 or (self.rejected and not self.records):
             return [
                 f"{self.rejected:,} of {total:,} rows were rejected; checks.max_rejected_share allows "
                 f"{checks.max_rejected_share:.0%}. The first is at {self._first_reject}."
             ]
         is_up_to_date = self.source.entry.discovery.parameter_with("high_water") is not None
-        if not total and last_good and not (checks.allow_empty or is_up_to_date):
+        if not self.records and last_good and not (checks.allow_empty or is_up_to_date):
             return [
                 f"The result is empty, but run {last_good.run_id} had {last_good.records:,} rows. "
                 "If that is normal for this source, set checks: {allow_empty: true}."
@@ -133,7 +132,7 @@ class Engine:
 
     def _provenance(self) -> dict[str, Any]:
         missing, extracts = self.extraction.projection.missing, self.extraction.plan.extracts
-        return {
+        read = {
             name: {
                 "strategy": extracts[name].strategy,
                 "selector": extracts[name].describe(),
@@ -143,6 +142,11 @@ class Engine:
             }
             | self.healer.report.provenance(name, self.healer.memory.shelf.new)
             for name in self._checker.profiles
+        }
+        return read | {
+            name: {"strategy": extract.strategy, "selector": self.source.nested.get(name, ""), "rung": "declared"}
+            | {"confidence": 1.0, "filled": self._assembled.get(name, 0), "evidence": []}
+            for name, extract in self.source.assembled.items()
         }
 
 

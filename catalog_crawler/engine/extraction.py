@@ -1,13 +1,16 @@
 """Raw files to batches of text: container, then steps, then one column per field."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 import polars as pl
 
 from catalog_crawler.checking.checker import as_rejects
-from catalog_crawler.checking.cleaning import clean
+from catalog_crawler.checking.cleaning import clean, trimmed
 from catalog_crawler.engine.batching import Batcher
+from catalog_crawler.engine.hooks import Hooks
 from catalog_crawler.engine.projection import LINEAGE_NAMES, Projection
 from catalog_crawler.healing.healer import Healer, Memory
 from catalog_crawler.reading.files import FileReader
@@ -16,6 +19,7 @@ from catalog_crawler.reading.scope import Lookups, MissingColumn, Scope
 from catalog_crawler.reading.steps import reshaper_for
 from catalog_crawler.reading.table import PROBLEM, Table, for_people, located
 from catalog_crawler.spec.extract import Column
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.raw import RawFile
 
@@ -27,24 +31,36 @@ class Batch:
     texts: pl.DataFrame | None = field(repr=False)
     rejects: list[pl.DataFrame] = field(repr=False)
     delimiter: str | None
-    number: int
     last: bool = False
+    artifact: str = MAIN
+    number: int = 0
     rows: pl.DataFrame | None = field(default=None, repr=False)
 
 
 class Extraction:
-    def __init__(self, source: Source, lookups: Lookups, memory: Memory) -> None:
-        self.plan = Plan(source)
+    def __init__(
+        self, source: Source, lookups: Lookups, memory: Memory, hooks: Hooks | None = None, healer: Healer | None = None
+    ) -> None:
+        self.plan, self.hooks = Plan(source), hooks or Hooks(source, {}, {})
         self._scope = Scope(self.plan, lookups)
-        self.healer = Healer(self.plan, memory)
-        self._files = FileReader(self.plan, self.healer)
+        self.healer = healer or Healer(self.plan, memory)
+        self._files = FileReader(
+            self.plan, self.healer, self.hooks.pre_extract if self.hooks.named.pre_extract else None
+        )
         self._batcher = Batcher()
         self._steps = [reshaper_for(step, self._scope) for step in source.entry.steps]
         self.projection = Projection(self._scope, memory.door)
         self._spellings: dict[str, str] = {}
         self._examined: tuple[RawFile, list[Table]] | None = None
         self._rejects: list[pl.DataFrame] = []
-        self._batches = 0
+        self._numbers = count()
+        # By the raw file's name: how many rows the container found in it, and its address.
+        self.sizes: Counter[str] = Counter()
+        self._urls: dict[str, str] = {}
+
+    def twin(self) -> "Extraction":
+        """Another reader behind the same gate, whose rows do not count towards the run's."""
+        return Extraction(self.plan.source, self._scope.lookups, self.healer.memory, self.hooks, self.healer)
 
     def examine(self, file: RawFile) -> list[Table]:
         """A page's tables, for paging to look at before the page is read."""
@@ -61,13 +77,16 @@ class Extraction:
 
     def reshaped(self, file: RawFile, steps: int | None = None) -> Iterator[pl.DataFrame]:
         """Frames after the first so many steps, or after all."""
+        name = file.path.name
+        self.sizes[name], self._urls[name] = 0, file.url
         is_examined = self._examined is not None and self._examined[0] is file
         unread = self._files.tables(file, is_known_page=self.healer.has_examined(file.path))
         for table in self._examined[1] if self._examined and is_examined else unread:
             self._scope.delimiter = table.delimiter or self._scope.delimiter
+            self.sizes[name] += len(table)
             if len(table) or table.header:
                 self._respell(table)
-                for frame in self._batcher.add(file.path.name, table):
+                for frame in self._batcher.add(name, table):
                     yield from self._through([self._with_helpers(frame)], 0, steps)
 
     def remainder(self, steps: int | None = None) -> Iterator[pl.DataFrame]:
@@ -96,14 +115,24 @@ class Extraction:
                 if PROBLEM in frame.columns:
                     texts = texts.filter(frame[PROBLEM].is_null())
                     self._without_problems(frame)
-                yield self._batch(self.projection.records_only(texts))
+                texts = self.projection.records_only(texts)
+                yield self._batch(self._post_extract(texts) if self.hooks.named.post_extract and len(texts) else texts)
         except MissingColumn as refusal:
             self.projection.note_missing(refusal)
             raise
 
     def _batch(self, texts: pl.DataFrame | None, *, last: bool = False) -> Batch:
-        self._batches += 1
-        return Batch(texts, self.take_rejects(), self._scope.delimiter, self._batches - 1, last)
+        return Batch(texts, self.take_rejects(), self._scope.delimiter, last, number=next(self._numbers))
+
+    def _post_extract(self, texts: pl.DataFrame) -> pl.DataFrame:
+        names, parts = [spec.name for spec in self.plan.source.fields], []
+        for part in texts.partition_by("_raw_file", maintain_order=True):
+            given, url = list(enumerate(part.select(names).iter_rows(named=True))), self._urls[part["_raw_file"][0]]
+            rows = self.hooks.on_records("post_extract", given, names, url=url, as_text=True)
+            origins = pl.Series([origin for origin, _ in rows], dtype=pl.Int64)
+            changed = (pl.Series(name, [row.get(name) for _, row in rows], dtype=pl.String) for name in names)
+            parts.append(part.select(pl.all().gather(origins)).with_columns(map(trimmed, changed)))
+        return pl.concat(parts)
 
     def _without_problems(self, frame: pl.DataFrame) -> pl.DataFrame:
         if PROBLEM not in frame.columns:

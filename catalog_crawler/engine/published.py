@@ -9,6 +9,7 @@ from catalog_crawler.checking.checker import ROW_LINEAGE, contract_schema
 from catalog_crawler.checking.columns import TIMESTAMP
 from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held, quoted
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.workspace import Workspace
@@ -20,14 +21,14 @@ def contract_of(workspace: Workspace, schema_ref: str) -> Contract:
     """As last approved. It only ever grows, so it describes every run of that version."""
     version = workspace.ledger.versions.latest_with_contract(schema_ref)
     assert version is not None
-    return version.source.contract
+    return version.contract_named(schema_ref)
 
 
-def scan_runs(workspace: Workspace, runs: list[RunRecord], contract: Contract) -> pl.LazyFrame:
+def scan_runs(workspace: Workspace, runs: list[RunRecord], contract: Contract, artifact: str = MAIN) -> pl.LazyFrame:
     """Fields that were added after a run are null in its rows."""
     schema, parts = contract_schema(contract.fields) | LINEAGE, []
     for run in runs:
-        if not (found := workspace.folders(run).parts()):
+        if not (found := workspace.folders(run).parts(artifact)):
             raise CatalogCrawlerError(f"The files of run {run.run_id} are gone. Restore them, or use reprocess.")
         parts += found
     if not parts:

@@ -4,7 +4,8 @@ import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -12,15 +13,20 @@ from datetime import datetime
 import polars as pl
 from uuid_utils import uuid7
 
-from catalog_crawler.engine.engine import Engine, History
+from catalog_crawler.engine.engine import Findings, History
 from catalog_crawler.engine.memory import recall, remember
+from catalog_crawler.engine.outputs import Outputs, Row
 from catalog_crawler.engine.published import LINEAGE, LatestRuns
 from catalog_crawler.engine.recovery import follow_commit, recover
+from catalog_crawler.healing.healer import Memory
 from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.scope import Lookups
+from catalog_crawler.spec.artifact_rules import declared
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held, listed
-from catalog_crawler.spec.extract import Ai
+from catalog_crawler.spec.extract import Ai, Param
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.policy import Policy
+from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord, State
@@ -62,6 +68,7 @@ class Run:
         stand_ins: StandIns | None = None,
         released_by: str | None = None,
         window: str | None = None,
+        arguments: Mapping[str, str] = {},
     ) -> None:
         recover(workspace, version.name)
         self.workspace, self.source, runs, started = workspace, version.source, workspace.ledger.runs, now()
@@ -70,6 +77,7 @@ class Run:
             str(uuid7()), version.name, version.number, version.schema_ref, State.RUNNING, started, collected
         )
         self.record.window = original.window if original else window
+        self.record.arguments = original.arguments if original else declared(self.source.entry) | dict(arguments)
         self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
         self._resumes = bool(released_by and original and original.state == State.QUARANTINED)
         if original and self._resumes:
@@ -83,10 +91,19 @@ class Run:
             runs.last_fetched(version.name, before=collected),
         )
         door = stand_ins.door if stand_ins else Door(workspace.ledger, policy, version.name, self.record.run_id)
-        memory = recall(workspace.ledger, self.source, policy, door)
-        memory.trusts_optional = bool(released_by and self.record.replaces)
+
+        def memory_of(output: Source) -> Memory:
+            memory = recall(workspace.ledger, output, policy, door)
+            return replace(memory, trusts_optional=bool(released_by and self.record.replaces))
+
         self.lookups: Lookups = stand_ins.lookups if stand_ins else self._joined
-        self.engine = Engine(self.source, self.lookups, history, memory)
+        self.outputs = Outputs(self.source, self.lookups, history, memory_of, self.record.arguments)
+        # That of the entry's own container and fields, which is also how discovery sees a page.
+        self.engine = self.outputs.engines[MAIN]
+        self.hooks = self.engine.extraction.hooks
+        self.record.hooks = {name: hook.release for name, hook in self.outputs.installed.items()}
+        plans = [engine.extraction.plan for engine in self.outputs.engines.values()]
+        self._params_read = [e.name or n for plan in plans for n, e in plan.located.items() if isinstance(e, Param)]
         # With a repair accepted or revoked, or under another policy, the same bytes may give other rows.
         self._healing_rules = [policy.healing.apply, *workspace.ledger.repairs.decisions(version.name)]
         self._previous = None if original else runs.last_published(version.name)
@@ -99,8 +116,8 @@ class Run:
         self._unread: list[RawFile] = []
         self._landed: list[RawFile] = []
         self._same_so_far = self._could_repeat()
-        self._staged = self._parts = 0
-        self._staged_all = self._sealed = False
+        self._staged, self._parts = 0, Counter[str]()
+        self._unfinished, self._sealed = set(self.source.outputs), False
         runs.start(self.record, again=self._resumes)
 
     @contextmanager
@@ -119,15 +136,27 @@ class Run:
             cause = f"A fault in catalog-crawler ended the run: {error!r:.300}. Please report it, with the log."
             self.error = self.error or CatalogCrawlerError(cause)
 
+    def records(self, artifact: str, file: RawFile) -> list[Row]:
+        """What an artifact reads in a file that has landed, as text. It blocks, so call it in a thread."""
+        return self.outputs.records(artifact, file)
+
     def arrived(self, file: RawFile) -> list[RawFile]:
         """The files to read now. None are while all repeat the last published run, which may spare reading them."""
         index = len(self.files)
         self.files.append(file)
         self._unread.append(file)
-        self._same_so_far &= index < len(self.previous_files) and self.previous_files[index].sha256 == file.sha256
+        self._same_so_far &= index < len(self.previous_files) and self._reads_alike(self.previous_files[index], file)
         # Little is left to do for a page that was examined on arrival, so several make one trip to the reading thread.
         can_wait = self.engine.healer.has_examined(file.path) and len(self._unread) < _PAGES_READ_TOGETHER
         return [] if self._same_so_far or can_wait else self.unread()
+
+    def _reads_alike(self, earlier: RawFile, file: RawFile) -> bool:
+        """The same bytes give other rows under another parent, or with other values from it."""
+        if self.source.entry.flow and (earlier.artifacts, earlier.ancestors) != (file.artifacts, file.ancestors):
+            return False
+        return earlier.sha256 == file.sha256 and all(
+            earlier.values.get(n) == file.values.get(n) for n in self._params_read
+        )
 
     def unread(self) -> list[RawFile]:
         files, self._unread = self._unread, []
@@ -142,20 +171,26 @@ class Run:
     @property
     def examines_on_arrival(self) -> bool:
         # A page that turns out to be no data would wait in memory for ever.
-        reads_every_page = not (self._is_incremental or self.source.entry.discovery.detail)
+        entry = self.source.entry
+        reads_every_page = not (self._is_incremental or entry.discovery.detail or entry.flow or entry.hooks.pre_extract)
         return reads_every_page and not self._same_so_far and not self.error and self.engine.healer.examines_on_arrival
 
-    def stage(self, number: int, rows: pl.DataFrame, rejects: list[pl.DataFrame], *, last: bool) -> None:
+    def stage(
+        self, number: int, rows: pl.DataFrame, rejects: list[pl.DataFrame], *, last: bool, artifact: str = MAIN
+    ) -> None:
         if number != self._staged:
             raise CatalogCrawlerError("An item pipeline dropped or reordered a batch of rows. Remove or mend it.")
         for frame in rejects:
             self.folders.set_aside(frame)
-        if len(rows) or (last and not self._parts):
+        output = self.source.outputs[artifact]
+        if not output.is_working and (len(rows) or (last and not self._parts[artifact])):
             collected = pl.lit(datetime.fromisoformat(self.record.collected_at), LINEAGE["_collected_at"])
             stamped = rows.with_columns(_run_id=pl.lit(self.record.run_id), _collected_at=collected)
-            self.folders.stage(self._parts, stamped.select(pl.exclude(*LINEAGE), *LINEAGE))
-            self._parts += 1
-        self._staged, self._staged_all = self._staged + 1, last
+            ordered = stamped.select(pl.exclude(*LINEAGE), *LINEAGE)
+            self.folders.stage(self._parts[artifact], ordered, artifact, output.contract.ref)
+            self._parts[artifact] += 1
+        self._staged += 1
+        self._unfinished -= {artifact} if last else set()
 
     def count_records(self, rows: pl.DataFrame) -> None:
         counts = dict(rows["_raw_file"].rle().struct.unnest().group_by("value").sum().iter_rows())
@@ -171,6 +206,7 @@ class Run:
             return
         joined = [[name, ref, run.run_id] for (name, ref), run in self._joined.runs.items() if run]
         about: dict[str, object] = {"source": self.source.name, "run_id": self.record.run_id, "joined": joined}
+        about |= {"arguments": self.record.arguments} if self.record.arguments else {}
         about |= {"answers": dict(answers)} if (answers := self.engine.healer.memory.door.answers) else {}
         self.folders.raw.seal(landed, complete=self.fetched_all, **about)
         self._sealed = True
@@ -185,6 +221,9 @@ class Run:
             self._audit()
         if not self.error:
             verdict = replace(record, state=State.PUBLISHED, records=self.engine.records, diagnosis=self._absences())
+            verdict.artifacts = {
+                name: own | {"records": self.outputs.engines[name].records} for name, own in record.artifacts.items()
+            }
             with self.guarded():
                 if self._is_incremental:
                     self.workspace.ledger.items.record(verdict, self._landed)
@@ -196,28 +235,40 @@ class Run:
         return self._close_unpublished()
 
     def _audit(self) -> None:
-        if not self.error and not (self.fetched_all and self._staged_all and self._sealed):
+        if not self.error and not (self.fetched_all and not self._unfinished and self._sealed):
             raise CatalogCrawlerError("The run was stopped before its end. Nothing was published; run it again.")
         if self.error and not isinstance(self.error, Held):
             return
-        findings, record = self.engine.findings(complete=not self.error), self.record
-        record.drift_events, record.profile, record.provenance = findings.events, findings.profile, findings.provenance
-        record.quarantined = self.engine.rejected
-        is_waived = record.decision == "released" and findings.is_releasable
-        objections = [*([str(self.error)] if self.error else []), *([] if is_waived else findings.objections)]
+        found, record = self.outputs.findings(complete=not self.error), self.record
+        self._note(found)
+        is_releasable = all(findings.is_releasable for findings in found.values())
+        is_waived = record.decision == "released" and is_releasable
+        objections = [str(self.error)] if self.error else []
+        objections += [] if is_waived else [why for findings in found.values() for why in findings.objections]
         if objections := list(dict.fromkeys(objections)):
             more = f" And {len(objections) - 3} more." if len(objections) > 3 else ""
-            advice = _HOW_TO_RELEASE if findings.is_releasable else _HOW_TO_CORRECT
+            advice = _HOW_TO_RELEASE if is_releasable else _HOW_TO_CORRECT
             self.error = Held(" ".join(objections[:3]) + more + advice.format(source=record.source, run=record.run_id))
         elif is_waived:
             self._credit_release()
-        remember(self.workspace.ledger, self.engine.healer, record, publishes=not self.error)
+        for engine in self.outputs.engines.values():
+            remember(self.workspace.ledger, engine.healer, record, publishes=not self.error)
+
+    def _note(self, found: dict[str, Findings]) -> None:
+        record, engines = self.record, self.outputs.engines
+        record.drift_events = [event for findings in found.values() for event in findings.events]
+        record.profile, record.provenance = found[MAIN].profile, found[MAIN].provenance
+        record.quarantined = sum(engine.rejected for engine in engines.values())
+        for name, artifact in self.source.entry.artifacts.items():
+            counts = {"schema_ref": artifact.schema_ref, "records": 0, "quarantined": engines[name].rejected}
+            record.artifacts[name] = counts | {"provenance": found[name].provenance, "profile": found[name].profile}
 
     def _credit_release(self) -> None:
         """A field that held the run is published on a person's word, unlike one that stays blank."""
-        for name, why in self.engine.healer.report.unproven.items():
-            if why.holds_the_run and (found := self.record.provenance.get(name)):
-                found |= {"rung": "released", "evidence": [f"checked by {self.record.decided_by}", *found["evidence"]]}
+        for artifact, own in self.record.by_artifact().items():
+            for name, why in self.outputs.engines[artifact].healer.report.unproven.items():
+                if why.holds_the_run and (found := own.provenance.get(name)):
+                    found |= {"rung": "released", "evidence": [f"checked by {own.decided_by}", *found["evidence"]]}
 
     def _absences(self) -> str | None:
         missing = [file.url for file in self._landed if file.is_missing]
@@ -227,6 +278,10 @@ class Run:
         record, previous = self.record, self._previous
         record.state = State.UNCHANGED
         record.same_as, record.profile = (previous.run_id, previous.profile) if previous else (None, None)
+        earlier = previous.artifacts if previous else {}
+        record.artifacts = {
+            name: own | {"records": 0, "quarantined": 0, "provenance": {}} for name, own in earlier.items()
+        }
         same = f"The same bytes and version as run {record.same_as}."
         record.diagnosis = " ".join(
             filter(None, ["No file is new." if self._is_incremental else same, self._absences()])
@@ -251,11 +306,12 @@ class Run:
         if self._previous is None or self._is_incremental or self.source.entry.discovery.snapshot_on_pull:
             return False
         # A model that was down or over its budget may answer now.
-        may_gain_rows = self._previous.quarantined and any(isinstance(f.extract, Ai) for f in self.source.fields)
+        fields = [field for output in self.source.outputs.values() for field in output.fields]
+        may_gain_rows = self._previous.quarantined and any(isinstance(field.extract, Ai) for field in fields)
         return not may_gain_rows and self._previous.fingerprint == self._fingerprint()
 
     def _fingerprint(self) -> str:
         """Of all that the rows depend on besides the bytes."""
         joined = [run and run.run_id for run in self._joined.runs.values()]
-        inputs = [self.source.checksum, *joined, *self._healing_rules]
+        inputs = [self.source.checksum, *joined, *self._healing_rules, self.record.arguments, self.record.hooks]
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()

@@ -3,20 +3,23 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from catalog_crawler.engine.engine import Engine, History
-from catalog_crawler.engine.extraction import Extraction
+from catalog_crawler.engine.engine import History
 from catalog_crawler.engine.memory import recall
+from catalog_crawler.engine.outputs import Outputs
 from catalog_crawler.engine.published import LatestRuns
 from catalog_crawler.engine.run import StandIns
 from catalog_crawler.healing.healer import Memory
 from catalog_crawler.llm.door import Door
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.reading.table import POSITION, for_people
+from catalog_crawler.spec.artifact_rules import declared
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held, InvalidRequest
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.raw import RawFile
@@ -40,17 +43,24 @@ def preview(
     run_id: str | None = None,
     step: int | None = None,
     params: Mapping[str, str] | None = None,
+    artifact: str = MAIN,
 ) -> Preview:
     """Reads with the entry as it stands on disk: local files, a run's raw files, or what the approved one fetches."""
     source = workspace.draft(name).source if workspace.has_entry(name) else workspace.approved(name).source
-    if step is not None and not 0 <= step <= len(source.entry.steps):
-        raise InvalidRequest(f"--step goes from 0, the container's table, to {len(source.entry.steps)} for {name}.")
-    with _files(workspace, source, inputs, run_id, dict(params or {})) as files:
-        lookups = LatestRuns(workspace, source)
-        memory = _memory(workspace, source, with_repairs=run_id is not None)
+    steps = len(source.output(artifact).entry.steps)
+    if step is not None and not 0 <= step <= steps:
+        raise InvalidRequest(f"--step goes from 0, the container's table, to {steps} for {name}.")
+    arguments = declared(source.entry)
+    arguments |= {key: value for key, value in (params or {}).items() if key in arguments and inputs}
+    with _files(workspace, source, inputs, run_id, {**arguments, **(params or {})}) as files:
+        arguments |= find_run(workspace, run_id).arguments if run_id else {}
+        if inputs and source.entry.flow:
+            files = [replace(file, artifacts=[artifact]) for file in files]
+        memory_of = partial(_memory, workspace, with_repairs=run_id is not None)
+        outputs = Outputs(source, LatestRuns(workspace, source), History(), memory_of, arguments)
         if step is None:
-            return _rows(Engine(source, lookups, History(), memory), files)
-        extraction = Extraction(source, lookups, memory)
+            return _rows(outputs, artifact, files)
+        extraction, files = outputs.engines[artifact].extraction, [f for f in files if outputs.reads(artifact, f)]
         frames = [frame for file in files for frame in extraction.reshaped(file, step)] + [*extraction.remainder(step)]
         shown = [for_people(frame).with_columns(_position=frame[POSITION]) for frame in frames]
         return Preview(pl.concat(shown, how="diagonal") if shown else pl.DataFrame(), extraction.take_rejects())
@@ -65,19 +75,21 @@ def _memory(workspace: Workspace, source: Source, *, with_repairs: bool) -> Memo
     return recall(workspace.ledger, source, policy, door) if with_repairs else Memory(door=door)
 
 
-def _rows(engine: Engine, files: list[RawFile]) -> Preview:
-    names = [spec.name for spec in engine.source.fields]
+def _rows(outputs: Outputs, artifact: str, files: list[RawFile]) -> Preview:
+    """One artifact's rows, and what would hold the run in any."""
+    names = outputs.engines[artifact].source.column_names
     frames, rejects, stopped = [], [], []
     try:
-        for batch in engine.process(files):
+        for batch in outputs.process(files):
             assert batch.rows is not None
-            frames.append(batch.rows.select(names))
+            if batch.artifact == artifact and (len(batch.rows) or batch.last):
+                frames.append(batch.rows.select(name for name in names if name in batch.rows.columns))
             rejects += batch.rejects
     except Held as refusal:
         stopped.append(str(refusal))
-    findings = engine.findings(complete=not stopped)
-    objections = list(dict.fromkeys(stopped + findings.objections))
-    return Preview(pl.concat(frames) if frames else pl.DataFrame(), rejects, findings.events, objections)
+    found = outputs.findings(complete=not stopped)
+    objections = list(dict.fromkeys(stopped + [why for findings in found.values() for why in findings.objections]))
+    return Preview(pl.concat(frames) if frames else pl.DataFrame(), rejects, found[artifact].events, objections)
 
 
 @contextmanager

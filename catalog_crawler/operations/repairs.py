@@ -39,7 +39,7 @@ def revoke(workspace: Workspace, number: int, by: str) -> dict[str, Any]:
     workspace.ledger.repairs.decide(stored, "revoked", require_name(by))
     if workspace.ledger.repairs.published_with(number):
         # What it read would otherwise count as known values, and prove the same mistake again.
-        workspace.ledger.baselines.forget_values(stored.source)
+        workspace.ledger.baselines.forget_values(stored.source, stored.artifact)
     return describe(workspace, number)
 
 

@@ -66,9 +66,9 @@ def rebuild(workspace: Workspace, run: Run, original: RunRecord) -> RunRecord:
                 share(file.path, place)
             landed.append(replace(file, path=place, records=0))
         run.files, run.fetched_all = [file for file in landed if file.is_data], True
-        for batch in run.engine.process(run.files):
+        for batch in run.outputs.process(run.files):
             assert batch.rows is not None
-            run.stage(batch.number, batch.rows, batch.rejects, last=batch.last)
+            run.stage(batch.number, batch.rows, batch.rejects, last=batch.last, artifact=batch.artifact)
             run.count_records(batch.rows)
     with run.guarded():
         run.seal_raw(landed)

@@ -1,8 +1,10 @@
 """Raw files to tables: unpack, make sure that it is the kind of file expected, and hand it to its container."""
 
 import re
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers import ContainerReader
@@ -24,11 +26,22 @@ _LOOKS_LIKE_HTML = re.compile(
 class FileReader:
     """Reads the files of one run, in order."""
 
-    def __init__(self, plan: Plan, container: ContainerReader) -> None:
-        self._plan, self._container = plan, container
+    def __init__(self, plan: Plan, container: ContainerReader, rewrite: Callable[..., bytes] | None = None) -> None:
+        self._plan, self._container, self._rewrite = plan, container, rewrite
 
     def tables(self, file: RawFile, *, is_known_page: bool = False) -> Iterator[Table]:
         outer = Body(file.path, file.given_name, file.final_url, file.headers.get("content-type", ""))
+        if self._rewrite is None:
+            yield from self._tables(file, outer, is_known_page)
+            return
+        outer.refuse_if_too_large("A pre_extract hook is given a whole body.")
+        content = self._rewrite(file.path.read_bytes(), url=file.url, content_type=outer.content_type)
+        # Readers take a path, and the raw file stays as it came.
+        with TemporaryDirectory(prefix="catalog-crawler-") as folder:
+            (copy := Path(folder, file.path.name)).write_bytes(content)
+            yield from self._tables(file, replace(outer, path=copy), is_known_page=False)
+
+    def _tables(self, file: RawFile, outer: Body, is_known_page: bool) -> Iterator[Table]:
         for body in [outer] if is_known_page else Unpacker(outer, self._plan.container.members).bodies():
             self._refuse_notice(body)
             for table in self._container.read(body):

@@ -26,6 +26,7 @@ class Document:
     data: Any = None
     lines: dict[Keys, int] = field(default_factory=dict)
     _characters: int = 0
+    _above: Keys = ()
 
     @classmethod
     def parse(cls, path: str, text: str) -> "Document":
@@ -44,6 +45,14 @@ class Document:
         document.data = {} if root is None else document._plain(root, ())
         return document
 
+    def below(self, *keys: str) -> "Document":
+        """The mapping under these keys, whose mistakes are still placed in the whole file."""
+        data, depth = self.data, len(keys)
+        for key in keys:
+            data = data[key]
+        lines = {inner[depth:]: line for inner, line in self.lines.items() if inner[:depth] == keys}
+        return Document(self.path, self.text, data, lines, _above=(*self._above, *keys))
+
     def validate(self, model: type[M]) -> M:
         try:
             return model.model_validate(self.data)
@@ -56,8 +65,8 @@ class Document:
         return sorted({mistake.key: mistake for mistake in mistakes}.values(), key=lambda mistake: mistake.line)
 
     def mistake(self, keys: Keys, message: str) -> Mistake:
-        line = next((self.lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in self.lines), 1)
-        dotted = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
+        line = next((self.lines[keys[:n]] for n in range(len(keys), -1, -1) if keys[:n] in self.lines), 1)
+        dotted = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self._above + keys).lstrip(".")
         return Mistake(self.path, line, dotted, message)
 
     def invalid(self, keys: Keys, message: str) -> InvalidDocument:

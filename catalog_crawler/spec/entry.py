@@ -2,8 +2,10 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, ValidationInfo, model_validator
 
+from catalog_crawler.spec.artifact_rules import require_fitting_artifacts, require_safe_arguments
+from catalog_crawler.spec.artifacts import Artifact, ArtifactName, Checks, Format, Hooks, Query
 from catalog_crawler.spec.auth import Anonymous, Auth
 from catalog_crawler.spec.base import Model, Zone, mistake_at, parse_zone
 from catalog_crawler.spec.containers import Container
@@ -19,6 +21,9 @@ from catalog_crawler.spec.request_rules import require_fitting_parts
 from catalog_crawler.spec.steps import Join, Step
 from catalog_crawler.spec.transport import Transport
 
+# Validates an entry that has an artifact's keys in place of its own. Those need not suit its discovery.
+AS_ARTIFACT = "as artifact"
+
 
 class Politeness(Model):
     """How gently the publisher is asked. The strictest of entry, policy and `Crawl-delay` wins."""
@@ -26,15 +31,6 @@ class Politeness(Model):
     max_rps: float = Field(default=1, ge=0.0001, description="Requests a second to one host.")
     max_concurrency: int = Field(default=2, ge=1, le=256, description="Requests at once.")
     respect_robots: bool = Field(default=True, description="Obey robots.txt. Policy can insist on it.")
-
-
-class Checks(Model):
-    """When a whole run is held."""
-
-    max_rejected_share: float = Field(
-        default=0.2, ge=0, le=1, description="A greater share of rejected rows holds the run."
-    )
-    allow_empty: bool = Field(default=False, description="Publish even if a page or the whole run has no rows.")
 
 
 class Entry(Model):
@@ -64,6 +60,14 @@ class Entry(Model):
         default={}, description="Overrides of how the contract's fields are read, so that sources can share it."
     )
     schema_ref: SchemaRef = Field(description="The contract, `NAME@vN`.")
+    query: Query | None = Field(
+        default=None, description="JMESPath on the list of all records. Its result must meet the contract."
+    )
+    format: Format = Field(default="csv", description="What `export` writes by default.")
+    artifacts: dict[ArtifactName, Artifact] = Field(
+        default={}, description="Further outputs of the same run, by name. The entry's own is `main`."
+    )
+    hooks: Hooks = Field(default_factory=Hooks, description="Installed functions that see the data on its way.")
     timezone: Zone | None = Field(default=None, description="What `tz: source_local` means.")
     schedule: Annotated[str, StringConstraints(min_length=1)] | None = Field(
         default=None, description="The intended cadence, such as `rate(5 minutes)`. It is recorded and listed."
@@ -96,7 +100,8 @@ class Entry(Model):
     @property
     def upstream(self) -> list[tuple[str, str | None]]:
         """The other sources whose rows it uses, each with the contract version that it pins."""
-        joined = [(step.source, step.schema_ref) for step in self.steps if isinstance(step, Join) and step.source]
+        steps = [*self.steps, *(step for artifact in self.artifacts.values() for step in artifact.steps)]
+        joined = [(step.source, step.schema_ref) for step in steps if isinstance(step, Join) and step.source]
         return [*joined, *((param.source, None) for param in self.discovery.params.values() if param.source)]
 
     @model_validator(mode="before")
@@ -109,6 +114,10 @@ class Entry(Model):
         return PATTERNS[name].under(data)
 
     @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
+    def _parts_fit(self, info: ValidationInfo) -> Self:
+        if info.context == AS_ARTIFACT:
+            return self
         require_fitting_parts(self)
+        require_fitting_artifacts(self)
+        require_safe_arguments(self)
         return self

@@ -149,6 +149,21 @@ class Ai(Strategy):
         return self
 
 
+class Nested(Strategy):
+    """For a `list<struct>` or `struct` field: the records of another artifact that descend from this row."""
+
+    strategy: Literal["artifact"]
+    name: str | None = Field(default=None, description="The artifact. Default: the field's name.")
+
+
+class Assembled(Strategy):
+    """Not read from the file: the `query` or an assembly hook gives it."""
+
+    strategy: Literal["assembled"]
+
+
+# These are filled once all files are read.
+AT_ASSEMBLY = Nested | Assembled
 # These give one value for a whole file.
 WHOLE_FILE = Title | Cell | Url | FileName | SheetName | Constant | Param
 
@@ -168,7 +183,9 @@ Extract = Annotated[
     | Constant
     | Param
     | SqlExpression
-    | Ai,
+    | Ai
+    | Nested
+    | Assembled,
     Field(discriminator="strategy"),
     default_tag("strategy", "column"),
 ]

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from catalog_crawler.spec.base import checked_by
 
+# The artifact that an entry's own container, fields and contract make.
+MAIN = "main"
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
 
 

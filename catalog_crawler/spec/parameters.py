@@ -1,5 +1,6 @@
 """Parameters: the values that fill a transport's placeholders."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
@@ -8,6 +9,7 @@ from catalog_crawler.spec.base import Duration, Model, Regex, Text, Zone, checke
 from catalog_crawler.spec.names import SourceName
 from catalog_crawler.spec.periods import parse_release, parse_span, period_length
 
+MAX_ARGUMENT_LENGTH = 1000
 # Each way of giving values, and the keys that go with it.
 _OPTIONS = {
     "range": {"step"},
@@ -63,7 +65,19 @@ class Parameter(Model):
             raise mistake_at(("weekdays",), "goes with periods of a day or less. Remove it.")
         if self.high_water and self.start is None:
             raise mistake_at(("start",), "is missing. Give the value that the first run starts from.")
+        if self.default is not None and (problem := self.refusal_of(self.default)):
+            raise mistake_at(("default",), problem)
         return self
+
+    def refusal_of(self, value: str) -> str | None:
+        """Why `-a` may not set this value."""
+        if len(value) > MAX_ARGUMENT_LENGTH or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", value):
+            return f"is not one line of text, of up to {MAX_ARGUMENT_LENGTH:,} characters. Give another value."
+        if value in (".", ".."):
+            return "would lead to another address. Give another value."
+        if self.allowed and not re.fullmatch(self.allowed, value):
+            return f"is not allowed. Give a value that matches {self.allowed}."
+        return None
 
     @property
     def count(self) -> int:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.runs import State
@@ -23,6 +24,7 @@ _PUBLISHED_BASELINES = (
 class StoredRepair:
     id: int
     source: str
+    artifact: str
     basis: str
     state: str
     found_in: str
@@ -35,24 +37,31 @@ class Baselines:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def latest(self, source: str) -> dict[str, Any] | None:
+    def latest(self, source: str, artifact: str = MAIN) -> dict[str, Any] | None:
         with self._database.reading() as connection:
-            row = connection.execute(_PUBLISHED_BASELINES.where(baselines.c.source == source)).first()
+            row = connection.execute(_PUBLISHED_BASELINES.where(_of(source, artifact))).first()
         return row.content if row else None
 
-    def stage(self, source: str, run_id: str, content: dict[str, Any]) -> None:
+    def stage(self, source: str, artifact: str, run_id: str, content: dict[str, Any]) -> None:
         """It counts once its run is published, so a kill at any moment leaves either it or the one before."""
         with self._database.writing(durable=False) as connection:
-            current = connection.execute(_PUBLISHED_BASELINES.where(baselines.c.source == source)).first()
+            current = connection.execute(_PUBLISHED_BASELINES.where(_of(source, artifact))).first()
             spent = baselines.c.run_id != current.run_id if current else baselines.c.source == source
-            connection.execute(delete(baselines).where(baselines.c.source == source, spent))
-            connection.execute(insert(baselines), {"run_id": run_id, "source": source, "content": content})
+            connection.execute(delete(baselines).where(_of(source, artifact), spent))
+            line = {"run_id": run_id, "source": source, "artifact": artifact, "content": content}
+            connection.execute(insert(baselines), line)
 
-    def forget_values(self, source: str) -> None:
+    def forget_values(self, source: str, artifact: str) -> None:
         with self._database.writing() as connection:
-            for row in connection.execute(select(baselines).where(baselines.c.source == source)).all():
+            for row in connection.execute(select(baselines).where(_of(source, artifact))).all():
                 forgotten = {"content": row.content | {"known": {}}}
-                connection.execute(update(baselines).where(baselines.c.run_id == row.run_id), forgotten)
+                connection.execute(
+                    update(baselines).where(_of(source, artifact), baselines.c.run_id == row.run_id), forgotten
+                )
+
+
+def _of(source: str, artifact: str) -> ColumnElement[bool]:
+    return (baselines.c.source == source) & (baselines.c.artifact == artifact)
 
 
 class Repairs:
@@ -66,8 +75,15 @@ class Repairs:
             rows = connection.execute(select(repairs).where(*conditions).order_by(repairs.c.id.desc()))
             return [StoredRepair(**row) for row in rows.mappings()]
 
-    def add(self, source: str, basis: str, state: str, run_id: str, content: dict[str, Any]) -> int:
-        line = {"source": source, "basis": basis, "state": state, "found_in": run_id, "found_at": now()}
+    def add(self, source: str, artifact: str, basis: str, state: str, run_id: str, content: dict[str, Any]) -> int:
+        line = {
+            "source": source,
+            "artifact": artifact,
+            "basis": basis,
+            "state": state,
+            "found_in": run_id,
+            "found_at": now(),
+        }
         with self._database.writing() as connection:
             number: int = connection.execute(
                 insert(repairs).returning(repairs.c.id), line | {"content": content}

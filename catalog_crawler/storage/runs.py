@@ -1,11 +1,12 @@
 """Run records and their events."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, insert, select, update
 
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.tables import events, runs
@@ -31,6 +32,7 @@ class Event:
     field: str
     response: str
     detail: str
+    artifact: str = MAIN
 
 
 @dataclass
@@ -44,6 +46,7 @@ class RunRecord:
     # When the bytes were fetched. A reprocessed run keeps its original's, and so its place in a series.
     collected_at: str
     finished_at: str | None = None
+    # The rows of the main artifact, and the rejected rows of all.
     records: int = 0
     quarantined: int = 0
     bytes: int = 0
@@ -51,6 +54,9 @@ class RunRecord:
     diagnosis: str | None = None
     # The periods that were asked for, as FROM/TO, if not those that were due.
     window: str | None = None
+    # The value of each declared parameter, and the distribution and version of each hook.
+    arguments: dict[str, str] = field(default_factory=dict)
+    hooks: dict[str, str] = field(default_factory=dict)
     fingerprint: str | None = None
     same_as: str | None = None
     replaces: str | None = None
@@ -59,6 +65,8 @@ class RunRecord:
     decided_by: str | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
     profile: dict[str, Any] | None = None
+    # For each artifact besides main: its schema_ref, records, quarantined, provenance and profile.
+    artifacts: dict[str, dict[str, Any]] = field(default_factory=dict)
     drift_events: list[Event] = field(default_factory=list)
 
     @classmethod
@@ -72,13 +80,26 @@ class RunRecord:
     def exit_code(self) -> int:
         return EXIT_CODES.get(self.state, 1)
 
+    def of(self, artifact: str) -> "RunRecord | None":
+        """The record as it would be if that artifact were the run's only one. A working one has no schema_ref."""
+        if artifact == MAIN:
+            return self
+        return replace(self, **self.artifacts[artifact]) if artifact in self.artifacts else None
+
+    def by_artifact(self) -> "dict[str, RunRecord]":
+        return {MAIN: self} | {name: replace(self, **own) for name, own in self.artifacts.items()}
+
     def summary(self) -> dict[str, Any]:
         """What programs are shown; the fingerprint and the profile are the engine's own."""
-        return {key: value for key, value in asdict(self).items() if key not in ("fingerprint", "profile")}
+        shown = {key: value for key, value in asdict(self).items() if key not in ("fingerprint", "profile")}
+        for own in shown["artifacts"].values():
+            del own["profile"]
+        return shown
 
     def __str__(self) -> str:
         rejected = f", {self.quarantined:,} quarantined" if self.quarantined else ""
-        rows = f"{self.records:,} rows{rejected}" + (f". {self.diagnosis}" if self.diagnosis else "")
+        others = "".join(f", {a['records']:,} of {name}" for name, a in self.artifacts.items() if a["schema_ref"])
+        rows = f"{self.records:,} rows{others}{rejected}" + (f". {self.diagnosis}" if self.diagnosis else "")
         outcome = rows if self.state == State.PUBLISHED else self.diagnosis
         return f"{self.source}: {self.state} (run {self.run_id}): {outcome}"
 
@@ -105,10 +126,9 @@ class Runs:
         with self._database.writing(durable=False) as connection:
             connection.execute(update(runs).where(runs.c.run_id == record.run_id), _columns(record))
             # A run that is released has the events of when it was held.
-            told = set(
-                connection.execute(select(events.c.kind, events.c.field).where(events.c.run_id == record.run_id)).all()
-            )
-            if untold := [event for event in record.drift_events if (event.kind, event.field) not in told]:
+            kinds = select(events.c.kind, events.c.field, events.c.artifact).where(events.c.run_id == record.run_id)
+            told = set(connection.execute(kinds).all())
+            if untold := [e for e in record.drift_events if (e.kind, e.field, e.artifact) not in told]:
                 connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in untold])
             if record.replaces and record.state == State.PUBLISHED:
                 connection.execute(update(runs).where(runs.c.run_id == record.replaces), {"state": State.SUPERSEDED})
@@ -155,7 +175,8 @@ class Runs:
             for start in range(0, len(ids), _CHUNK):
                 of_runs = select(events).where(events.c.run_id.in_(ids[start : start + _CHUNK])).order_by(events.c.id)
                 for row in connection.execute(of_runs):
-                    found[row.run_id].drift_events.append(Event(row.kind, row.field, row.response, row.detail))
+                    event = Event(row.kind, row.field, row.response, row.detail, row.artifact)
+                    found[row.run_id].drift_events.append(event)
         return list(found.values())
 
 

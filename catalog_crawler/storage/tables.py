@@ -16,6 +16,16 @@ versions = Table(
     Column("contract_text", Text, nullable=False),
 )
 
+artifact_contracts = Table(
+    "artifact_contracts",
+    metadata,
+    Column("source", String, primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("artifact", String, primary_key=True),
+    Column("schema_ref", String, nullable=False, index=True),
+    Column("text", Text, nullable=False),
+)
+
 approvals = Table(
     "approvals",
     metadata,
@@ -56,6 +66,9 @@ runs = Table(
     Column("replaces", String),
     Column("decision", String),
     Column("decided_by", String),
+    Column("arguments", JSON, nullable=False),
+    Column("hooks", JSON, nullable=False),
+    Column("artifacts", JSON, nullable=False),
     Column("provenance", JSON, nullable=False),
     Column("profile", JSON(none_as_null=True)),
     Index("ix_runs_source", "source", "run_id"),
@@ -71,6 +84,7 @@ events = Table(
     Column("field", String, nullable=False),
     Column("response", String, nullable=False),
     Column("detail", Text, nullable=False),
+    Column("artifact", String, nullable=False),
 )
 
 items = Table(
@@ -104,6 +118,7 @@ baselines = Table(
     "baselines",
     metadata,
     Column("run_id", String, ForeignKey("runs.run_id"), primary_key=True),
+    Column("artifact", String, primary_key=True),
     Column("source", String, nullable=False, index=True),
     Column("content", JSON, nullable=False),
 )
@@ -113,6 +128,7 @@ repairs = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("source", String, nullable=False, index=True),
+    Column("artifact", String, nullable=False),
     Column("basis", String, nullable=False),
     Column("state", String, nullable=False),
     Column("found_in", String, ForeignKey("runs.run_id"), nullable=False),

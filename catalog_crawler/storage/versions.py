@@ -1,17 +1,20 @@
 """Approved versions of sources, and of the policy."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import ColumnElement, func, insert, select
+from sqlalchemy import ColumnElement, func, insert, select, tuple_
 
+from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.document import Document
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database, now
-from catalog_crawler.storage.tables import approvals, policies, versions
+from catalog_crawler.storage.tables import approvals, artifact_contracts, policies, versions
 
 _APPROVED = select(versions, approvals.c.approved_by, approvals.c.approved_at).join(
     approvals, (approvals.c.source == versions.c.source) & (approvals.c.number == versions.c.number)
@@ -34,6 +37,9 @@ class Version:
     def source(self) -> Source:
         return Source.from_definition(json.loads(self.definition))
 
+    def contract_named(self, ref: str) -> Contract:
+        return next(output.contract for output in self.source.published.values() if output.contract.ref == ref)
+
 
 class Versions:
     def __init__(self, database: Database) -> None:
@@ -46,10 +52,24 @@ class Versions:
         return self._latest((approvals.c.source == name) & (approvals.c.number == number))
 
     def latest_with_contract(self, schema_ref: str) -> Version | None:
-        return self._latest(versions.c.schema_ref == schema_ref)
+        others = artifact_contracts.c
+        in_artifact = select(others.source, others.number).where(others.schema_ref == schema_ref)
+        is_of_artifact = tuple_(versions.c.source, versions.c.number).in_(in_artifact)
+        return self._latest((versions.c.schema_ref == schema_ref) | is_of_artifact)
 
-    def contracts_of(self, name: str) -> list[str]:
-        query = select(versions.c.schema_ref).where(versions.c.source == name).order_by(versions.c.number)
+    def contract_texts(self, version: Version) -> dict[str, str]:
+        """All its contracts as they were approved, by their NAME@vN."""
+        others = artifact_contracts.c
+        query = select(others.schema_ref, others.text).where(
+            others.source == version.name, others.number == version.number
+        )
+        with self._database.reading() as connection:
+            return {version.schema_ref: version.contract_text} | {row[0]: row[1] for row in connection.execute(query)}
+
+    def contracts_of(self, name: str, artifact: str = MAIN) -> list[str]:
+        table = versions if artifact == MAIN else artifact_contracts
+        query = select(table.c.schema_ref).where(table.c.source == name).order_by(table.c.number)
+        query = query if artifact == MAIN else query.where(table.c.artifact == artifact)
         with self._database.reading() as connection:
             return list(dict.fromkeys(connection.scalars(query)))
 
@@ -59,7 +79,10 @@ class Versions:
         with self._database.reading() as connection:
             return [Version(*row) for row in connection.execute(query)]
 
-    def approve(self, source: Source, entry_text: str, contract_text: str, by: str) -> int:
+    def approve(
+        self, source: Source, entry_text: str, contract_text: str, by: str, others: Mapping[str, str] = {}
+    ) -> int:
+        """`others` are the texts of its artifacts' contracts."""
         highest = select(func.max(versions.c.number)).where(versions.c.source == source.name)
         with self._database.writing() as connection:
             number: int = (connection.scalar(highest) or 0) + 1
@@ -67,6 +90,10 @@ class Versions:
             frozen = {"checksum": source.checksum, "schema_ref": source.contract.ref}
             texts = {"entry_text": entry_text, "contract_text": contract_text}
             connection.execute(insert(versions), key | frozen | texts | {"definition": json.dumps(source.definition)})
+            for name, artifact in source.entry.artifacts.items():
+                if ref := artifact.schema_ref:
+                    promise = {"artifact": name, "schema_ref": ref, "text": others.get(ref, "")}
+                    connection.execute(insert(artifact_contracts), key | promise)
             connection.execute(insert(approvals), key | {"approved_by": by, "approved_at": now()})
             audit.record(connection, by, "approve", source.name, version=number, **frozen)
         return number

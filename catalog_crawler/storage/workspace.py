@@ -1,7 +1,7 @@
 """A workspace: the YAML files that people edit, beside the data that runs leave."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +32,12 @@ class Draft:
     source: Source
     entry: Document
     contract: Document
+    # The contracts of its artifacts, by their NAME@vN.
+    others: dict[str, Document] = field(default_factory=dict)
+
+    @property
+    def contracts(self) -> dict[str, Document]:
+        return {self.source.contract.ref: self.contract} | self.others
 
 
 class Workspace:
@@ -74,11 +80,19 @@ class Workspace:
         entry = document.validate(Entry)
         if entry.name != name:
             raise document.invalid(("name",), f'is "{entry.name}", but the file is {name}.yaml. Make them agree.')
-        if not (self.home / f"schemas/{entry.schema_ref}.yaml").is_file():
-            hint = suggest(entry.schema_ref, self.contract_refs()) if self.contract_refs() else "Write it."
-            raise document.invalid(("schema_ref",), f"there is no schemas/{entry.schema_ref}.yaml. {hint}")
-        contract = self.contract_document(entry.schema_ref)
-        return Draft(Source.from_documents(document, contract), document, contract)
+        contract = self._contract_named_in(document, entry.schema_ref)
+        others = {
+            artifact.schema_ref: self._contract_named_in(document.below("artifacts", key), artifact.schema_ref)
+            for key, artifact in entry.artifacts.items()
+            if artifact.schema_ref
+        }
+        return Draft(Source.from_documents(document, contract, others), document, contract, others)
+
+    def _contract_named_in(self, document: Document, ref: str) -> Document:
+        if not (self.home / f"schemas/{ref}.yaml").is_file():
+            hint = suggest(ref, self.contract_refs()) if self.contract_refs() else "Write it."
+            raise document.invalid(("schema_ref",), f"there is no schemas/{ref}.yaml. {hint}")
+        return self.contract_document(ref)
 
     def has_entry(self, name: str) -> bool:
         # Unlike Path.is_file, this is also false for a name that is too long for the system.
@@ -108,7 +122,7 @@ class Workspace:
             return False
         try:
             texts = self.read(f"catalog/{version.name}.yaml"), self.read(f"schemas/{version.schema_ref}.yaml")
-            if texts == (version.entry_text, version.contract_text):
+            if texts == (version.entry_text, version.contract_text) and not version.source.entry.artifacts:
                 return False
             return self.draft(version.name).source.checksum != version.checksum
         except InvalidRequest:

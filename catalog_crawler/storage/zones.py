@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.raw import RawFolder
 from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.stored import FORMAT_VERSION, flush_to_disk, read_stored, write_stored
@@ -19,7 +20,6 @@ class RunFolders:
     def __init__(self, data: Path, record: RunRecord) -> None:
         run = Path(f"run_date={record.collected_at[:10]}", f"run_id={record.run_id}")
         published = Path(record.source, f"schema_ref={record.schema_ref}", run)
-        self._record = record
         self.raw = RawFolder(data / "raw" / record.source / run)
         self.staging = data / "staging" / record.source / record.run_id
         self.curated = data / "curated" / published
@@ -29,13 +29,13 @@ class RunFolders:
         # The curated folder holds Parquet alone, so that any reader can open it; the verdict stands with the bytes.
         self._verdict = self.raw.path / "run.json"
 
-    def stage(self, number: int, rows: "pl.DataFrame") -> None:
-        self.staging.mkdir(parents=True, exist_ok=True)
-        about = {"format_version": str(FORMAT_VERSION), "schema_ref": self._record.schema_ref}
+    def stage(self, number: int, rows: "pl.DataFrame", artifact: str, schema_ref: str) -> None:
+        (folder := _of(artifact, self.staging)).mkdir(parents=True, exist_ok=True)
+        about = {"format_version": str(FORMAT_VERSION), "schema_ref": schema_ref}
         metadata = {f"catalog_crawler.{key}": value for key, value in about.items()}
         # Written by Python, so that a full disk is an OSError here as everywhere else.
         rows.write_parquet(part := io.BytesIO(), compression="snappy", metadata=metadata)
-        (self.staging / f"part-{number:05}.parquet").write_bytes(part.getbuffer())
+        (folder / f"part-{number:05}.parquet").write_bytes(part.getbuffer())
 
     def set_aside(self, rejects: "pl.DataFrame") -> None:
         import polars as pl
@@ -47,7 +47,7 @@ class RunFolders:
     def publish(self, verdict: RunRecord) -> None:
         """The rename is the commit. The verdict goes first, so that the ledger can follow after a kill."""
         write_stored(self._verdict, asdict(verdict), durable=True)
-        for path in (*self.staging.iterdir(), self.staging):
+        for path in (*self.staging.rglob("*"), self.staging):
             flush_to_disk(path)
         _move(self.staging, self.curated)
 
@@ -72,9 +72,9 @@ class RunFolders:
         if self.curated.is_dir():
             _move(self.curated, self.superseded)
 
-    def parts(self) -> list[Path]:
+    def parts(self, artifact: str = MAIN) -> list[Path]:
         folder = self.curated if self.curated.is_dir() else self.superseded
-        return sorted(folder.glob("part-*.parquet"))
+        return sorted(_of(artifact, folder).glob("part-*.parquet"))
 
 
 class SourceLock:
@@ -103,6 +103,10 @@ class SourceLock:
         if self._file:
             self._file.close()
         self._file = None
+
+
+def _of(artifact: str, run_folder: Path) -> Path:
+    return run_folder if artifact == MAIN else run_folder / f"artifact={artifact}"
 
 
 def _move(folder: Path, target: Path) -> None:

@@ -29,7 +29,7 @@ def first_requests(run: Run, recording: list[RawFile] | None) -> Iterator[Ask]:
     if (count := prod(map(len, choices.values()))) > MAX_REQUESTS:
         advice = "Collect earlier periods with backfill, or split the entry."
         raise FetchFailed(f"The parameters make {count:,} requests; the limit is {MAX_REQUESTS:,}. {advice}")
-    collected = {name for name, parameter in params.items() if parameter.source}
+    collected = {name for name, parameter in params.items() if parameter.source or parameter.default is not None}
     for parts in product(*choices.values()):
         yield Ask.of(run.source.entry.transport, {name: v for part in parts for name, v in part.items()}, collected)
 
@@ -37,6 +37,8 @@ def first_requests(run: Run, recording: list[RawFile] | None) -> Iterator[Ask]:
 def _values(run: Run, name: str, parameter: Parameter, recording: list[RawFile] | None) -> Sequence[Value]:
     if parameter.range:
         return range(parameter.range[0], parameter.range[1] + 1, parameter.step)
+    if parameter.default is not None:
+        return [run.record.arguments[name]]
     if parameter.period:
         return periods_due(run, parameter, recording)
     if parameter.high_water:

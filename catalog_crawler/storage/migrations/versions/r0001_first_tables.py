@@ -23,6 +23,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_versions_schema_ref", "versions", ["schema_ref"])
     op.create_table(
+        "artifact_contracts",
+        sa.Column("source", sa.String, primary_key=True),
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("artifact", sa.String, primary_key=True),
+        *_required(sa.String, "schema_ref"),
+        *_required(sa.Text, "text"),
+    )
+    op.create_index("ix_artifact_contracts_schema_ref", "artifact_contracts", ["schema_ref"])
+    op.create_table(
         "approvals",
         sa.Column("id", sa.Integer, primary_key=True),
         *_required(sa.String, "source", "approved_by", "approved_at"),
@@ -38,7 +47,7 @@ def upgrade() -> None:
         *_required(sa.String, "source", "schema_ref", "state", "started_at", "collected_at"),
         *_required(sa.Integer, "version", "files"),
         *_required(sa.BigInteger, "records", "quarantined", "bytes"),
-        *_required(sa.JSON, "provenance"),
+        *_required(sa.JSON, "arguments", "hooks", "artifacts", "provenance"),
         *(sa.Column(name, sa.String) for name in ("finished_at", "fingerprint", "same_as", "replaces")),
         *(sa.Column(name, sa.String) for name in ("decision", "decided_by", "window")),
         sa.Column("diagnosis", sa.Text),
@@ -50,7 +59,7 @@ def upgrade() -> None:
         "events",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), nullable=False),
-        *_required(sa.String, "kind", "field", "response"),
+        *_required(sa.String, "kind", "field", "response", "artifact"),
         *_required(sa.Text, "detail"),
     )
     op.create_index("ix_events_run_id", "events", ["run_id"])
@@ -77,7 +86,7 @@ def upgrade() -> None:
         *_required(sa.Double, "free_at", "paused_until", "rejected_at", "slowed_to"),
     )
     _create_healing_tables()
-    for table in ("audit", "versions", "approvals", "policies"):
+    for table in ("audit", "versions", "artifact_contracts", "approvals", "policies"):
         for action in ("UPDATE", "DELETE"):
             op.execute(
                 f"CREATE TRIGGER {table}_no_{action.lower()} BEFORE {action} ON {table} "
@@ -89,13 +98,14 @@ def _create_healing_tables() -> None:
     op.create_table(
         "baselines",
         sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), primary_key=True),
+        sa.Column("artifact", sa.String, primary_key=True),
         *_required(sa.String, "source"),
         *_required(sa.JSON, "content"),
     )
     op.create_table(
         "repairs",
         sa.Column("id", sa.Integer, primary_key=True),
-        *_required(sa.String, "source", "basis", "state", "found_at"),
+        *_required(sa.String, "source", "artifact", "basis", "state", "found_at"),
         sa.Column("found_in", sa.String, sa.ForeignKey("runs.run_id"), nullable=False),
         sa.Column("decided_by", sa.String),
         *_required(sa.JSON, "content"),
