@@ -28,6 +28,7 @@ _NO_ROWS = re.compile(
 )
 _UNSEEN = re.compile(r"(?is)<(script|style|template)\b.*?(?:</\1>|$)|<[^>]*>?")
 _LARGEST_NOTICE = 2**20
+_LINES_OF_TEXT = ("csv", "fixed_width", "jsonl")
 
 
 @dataclass
@@ -49,7 +50,7 @@ class CountedLists:
         self._stuck_at: str | None = None
 
     async def follow(self, first: Ask) -> AsyncGenerator[RawFile, None]:
-        spec, so_far = self._spec, _SoFar(self._spec)
+        spec, so_far = self._spec, _SoFar(self._spec, self._extraction.plan.container.kind)
         first, position = replace(first, needs_headers=so_far.totals.need_headers), spec.first
         while True:
             page = await self._look(first.with_parameter(spec.param, position), so_far.last)
@@ -73,8 +74,8 @@ class CountedLists:
         """One list that advances shows that the parameter works, and that the others have but one page."""
         if self._stuck_at and not (self._has_advanced or self._spec.repeats_last_page):
             raise FetchFailed(
-                f"{self._stuck_at} has the same rows as page 1, so paging is not advancing. Check param; if the list "
-                "has one page, which the server gives for any later one, set total or repeats_last_page."
+                f"{self._stuck_at} has the same rows as page 1, so paging is not advancing. Check param and first; "
+                "if the list has one page, which the server gives for any later one, set total or repeats_last_page."
             )
 
     async def _look(self, ask: Ask, last: _Page | None) -> _Page:
@@ -83,11 +84,13 @@ class CountedLists:
         except BadStatus as error:
             return _Page(error.file, error=error)
         page = _Page(file)
-        if last and file.sha256 == last.file.sha256:
+        if last and (file.status, file.sha256) == (last.file.status, last.file.sha256):
             return replace(last, file=file)
         if file.status == HTTPStatus.NO_CONTENT:
             file.is_data = False
             return page
+        if last and not file.size:
+            return _Page(file, error=FetchFailed(f"{file.url} came with an empty body. Run again later."))
         try:
             tables = await asyncio.to_thread(self._extraction.examine, file)
             page.rows, page.document = row_marks(tables), tables[0].document if tables else None
@@ -110,7 +113,7 @@ class CountedLists:
         if page.rows and so_far.pages == 1:
             self._stuck_at = self._stuck_at or page.file.url
         elif page.error or not (so_far.is_short or page.more is False):
-            beyond = await self._look(further, page if page.file.size else None)
+            beyond = await self._look(further, page)
             beyond.file.is_data = False
             if beyond.rows and not so_far.has(beyond):
                 gap = f"{page.error}" if page.error else f"{page.file.url} has no new rows."
@@ -121,8 +124,8 @@ class CountedLists:
 class _SoFar:
     """The pages of one list that have come."""
 
-    def __init__(self, spec: Counted) -> None:
-        self._spec, self.totals = spec, Totals(spec)
+    def __init__(self, spec: Counted, container: str) -> None:
+        self._spec, self._container, self.totals = spec, container, Totals(spec)
         self.last: _Page | None = None
         self.url = ""
         self.pages = self._empty_pages = 0
@@ -195,7 +198,9 @@ class _SoFar:
     def _may_mark_end(self, page: _Page) -> bool:
         if isinstance(page.error, BadStatus):
             return page.file.status in _NOT_THERE or (self.is_short and page.file.status in _REFUSED)
+        if not page.file.size:
+            return self.is_short or self._container in _LINES_OF_TEXT
         if page.file.size > _LARGEST_NOTICE:
             return False
         words = _UNSEEN.sub(" ", page.file.path.read_text(errors="replace"))
-        return not page.file.size or bool(_NO_ROWS.search(words)) or (self.is_short and isinstance(page.error, Held))
+        return bool(_NO_ROWS.search(words)) or (self.is_short and isinstance(page.error, Held))

@@ -34,7 +34,6 @@ PAST_THE_END = {
     "not found": answer("", 404),
     "no content": answer("", 204),
     "range": answer("", 416),
-    "empty body": answer(""),
     "in words": {"detail": "Invalid page."},
     "last page again": page(3, 4, at="later"),
 }
@@ -81,6 +80,7 @@ def test_total_that_counts_one_page_only_is_not_the_end(site, space):
 
 FAULTS = {
     "server error": ({3: answer("", 500)}, "HTTP 500"),
+    "empty bodies": ({3: answer(""), 4: answer("")}, "empty body"),
     "too deep": ({3: answer("", 400)}, "HTTP 400"),
     "not found on the way": ({3: answer("", 404), 4: page(7)}, "page is lost"),
     "not found after a short page": ({2: page(3), 3: answer("", 404), 4: page(7)}, "page is lost"),
@@ -104,6 +104,12 @@ def test_broken_list_fails(site, space, fault):
 def test_notice_in_mid_list_holds_the_run(site, space):
     add_api(site, space, {1: page(1, 2)}, "<html>Try later</html>")
     assert "Try later" in refused(space, state="quarantined")
+
+
+def test_empty_body_ends_a_list_in_lines_of_text(site, space):
+    site.routes["/api"] = lambda visit: visit.reply("n\n1\n" if visit.query["page"] == "1" else "")
+    space.add("s", f"{site.url}/api", FIELDS, discovery=NUMBER)
+    assert published(space) == [1]
 
 
 def test_list_that_grew_is_published_with_a_dedupe_step(site, space):

@@ -71,18 +71,29 @@ def test_pages_of_one_template_raise_no_false_alarm(site, space):
         assert [bool(found["flag"]) for found in space.export("s")[3:]] == [NAMES.index(n) % 3 > 0 for n in names]
 
 
-def test_detail_pages_and_next_link_are_repaired(site, space):
+def test_the_next_link_of_the_list_and_then_the_pages_are_repaired(site, space):
+    def repaired():
+        run = space.run("s")
+        assert (run["state"], run["records"]) == ("published", 5), run["diagnosis"]
+        return {event["field"] for event in run["drift_events"]}
+
     add_port(site, space)
     published(space)
     site.serve("/1", listing(*map(row, NAMES[:3]), pager='<a class="x2" href="/2">Next</a>'), HTML)
+    site.serve("/ships/Skua", ship("Skua", 200), HTML)
+    assert repaired() == {"next"}
     for name in NAMES:
         site.serve(f"/ships/{name}", ship(name).replace('"length"', '"x1"'), HTML)
-    run = space.run("s")
-    assert (run["state"], run["records"]) == ("published", 5)
-    assert {event["field"] for event in run["drift_events"]} == {"next", "length"}
+    assert repaired() == {"length"}
 
 
-@pytest.mark.xfail(strict=True, reason="Run.arrived compares the bytes of files, and not their values.")
+def test_list_whose_rows_no_longer_match_is_not_nothing_new(site, space):
+    add_port(site, space, incremental=True)
+    published(space)
+    site.serve("/1", listing(*map(row, NAMES)).replace("tr>", "div>"), HTML)
+    assert "nothing matches rows tr" in refused(space, state="quarantined")
+
+
 def test_row_that_changed_is_published_though_its_page_did_not(site, space):
     add_port(site, space)
     published(space)
@@ -162,12 +173,23 @@ def test_addresses_made_of_the_values_of_a_json_list(site, space):
     assert "lead elsewhere" in refused(space, state="quarantined")
 
 
+@pytest.mark.xfail(strict=True, reason="Projection reports a column as missing if one file lacks it.")
+def test_optional_key_that_some_json_pages_lack_is_no_drift(site, space):
+    site.serve("/1", {"n": 1, "note": "old"})
+    site.serve("/2", {"n": 2})
+    discovery = {"detail": {"container": "json", "link": "to"}}
+    url = site.serve("/", [{"to": "1"}, {"to": "2"}])
+    space.add("s", url, [field("n", "int"), field("note")], "json", discovery=discovery)
+    run = space.run("s")
+    assert (run["records"], run["drift_events"]) == (2, [])
+
+
 @pytest.mark.parametrize(
     ("container", "link", "body"),
     [
         ("csv", "Page", "Name,Page\nTern,/ships/Tern\nSkua,/ships/Skua\n"),
         ("json", "links.self", [{"links": {"self": "/ships/Tern"}}, {"links": {"self": "/ships/Skua"}}]),
-        ({"kind": "html", "table": "table"}, "a", listing(row("Tern"), row("Skua"))),
+        ({"kind": "html", "table": "table", "header": 1}, "a", listing(row("Tern"), row("Skua"))),
         ("feed", "link", "<rss><item><link>/ships/Tern</link></item><item><link>/ships/Skua</link></item></rss>"),
     ],
     ids=range(4),
