@@ -141,7 +141,7 @@ class S3Handler(FileHandler):
             raise DownloadFailedError(f"the connection to {self._server} failed ({type(error).__name__})") from None
         except exceptions.NoCredentialsError:
             raise FetchFailed("This machine has no AWS credentials. Give auth.key_id and auth.secret.") from None
-        except (exceptions.BotoCoreError, UnicodeError) as error:
+        except (exceptions.BotoCoreError, ValueError) as error:
             raise TransferRefused(f"{quoted(error, most=200)}. Check the address and the AWS settings") from None
         except parsers.ResponseParserError:
             raise DownloadFailedError(f"{self._server} does not answer as S3 does") from None
