@@ -9,7 +9,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from catalog_crawler.crawling.auth.grant import GRANT, LOGIN_ORIGIN
-from catalog_crawler.crawling.auth.wire import mark_echoes, require_same_origin, signer
+from catalog_crawler.crawling.auth.wire import hide_cookies, mark_echoes, require_same_origin, signer
 from catalog_crawler.crawling.credentials import Credentials, has_own_tls
 from catalog_crawler.crawling.http import SIGN, SPOOLED, TLS
 from catalog_crawler.crawling.spider import SourceSpider
@@ -41,9 +41,10 @@ class CredentialsMiddleware:
     async def process_response(self, request: Request, response: Response) -> Response:
         if not (grant := request.meta.get(GRANT)) or not request.url.startswith("http"):
             return response
-        if grant.covers(request):
-            grant.observe(request, response)
         redactor, has_data = self._credentials.redactor, LOGIN_ORIGIN not in request.meta
+        if grant.covers(request):
+            hide_cookies(response, redactor)
+            grant.observe(request, response)
         if request.meta.get(SPOOLED):
             return await asyncio.to_thread(mark_echoes, request, response, redactor, in_body=has_data)
         return mark_echoes(request, response, redactor, in_body=has_data)

@@ -37,6 +37,9 @@ class HealingMiddleware:
         run, place = self._spider.run, request.meta.get(SPOOL_TO)
         is_page = response.status == HTTPStatus.OK and response.body[:64].lstrip(BOM_UTF8 + b" \t\r\n").startswith(b"<")
         if is_page and len(response.body) <= _LARGEST_PAGE and place and run and run.examines_on_arrival:
+            # A login page that came instead of the data is asked for again, and must not be mended.
+            if self._spider.credentials.rejection(request, response):
+                return response
             content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
             body = Body(place, "", response.url, content_type, content=response.body)
             with run.guarded():

@@ -56,7 +56,7 @@ class Credentials:
         async with self._renewing:
             if self._token is None or self._token.is_over or (renew and self._token is seen):
                 self._token = await self._obtained(self._oauth2.obtain, self._token, None)
-        return str(getattr(self._token, "value"))  # noqa: B009
+        return self._token.token
 
     async def tls_context(self) -> ssl.SSLContext:
         """Trusts the transport's `ca` if it names one, else the system's authorities."""
@@ -75,16 +75,12 @@ class Credentials:
         return self.redactor.scrub(text)
 
     def refused(self, reference: str, server: str, reason: str, *, remember: bool = True) -> FetchFailed:
-        """The error to raise when a server turns a login down."""
-        if self._failure is None:
-            if value := self._keyring.known(reference):
-                reason = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MARK, reason)
-            advice = "Check the secret and the account."
-            if self._account and remember and not self._was_accepted:
-                self._account.refused()
-                advice = self._account.advice(time.time())
-            self._failure = self.scrub(f"{server} refused the login with {reference}: {reason}. {advice}")
-        return FetchFailed(self._failure)
+        """The error to raise when a server turns a login down. After one that worked, the password is not to blame."""
+        return self._refusal(reference, server, reason, remember=remember and not self._was_accepted)
+
+    def rejection(self, request: Request | None, response: Response) -> str | None:
+        """How the response shows that the request's credentials were not accepted, if it does."""
+        return self._login.rejection(response) if self._had_credentials(request) else None
 
     async def download(self, request: Request) -> Response:
         """Logs in first if need be, and again if the login has lapsed."""
@@ -99,9 +95,13 @@ class Credentials:
             if (grant := self._grant) is None or grant.is_over or not grant.is_proven:
                 return await self._send_alone(request)
         response = await self._send(request, grant)
-        if not self._login.renewals or not self._rejection(response):
+        if not (reason := self.rejection(response.request, response)):
             return response
         grant.revoke()
+        if not self._login.renewals:
+            # The pages before it may have been open to all.
+            _discard(request)
+            raise self._refusal(self._reference, response.url, reason, remember=True)
         async with self._going_alone:
             return await self._send_alone(request)
 
@@ -123,18 +123,31 @@ class Credentials:
                     self._grant = await self._obtained(self._login.obtain, self._grant, request.meta[OWN_ORIGIN])
                     obtained += 1
                 response = await self._send(request, self._grant)
-                if not (reason := self._rejection(response)) or obtained >= self._login.renewals:
+                reason = self.rejection(response.request, response)
+                if not reason or obtained >= self._login.renewals:
                     break
                 self._grant.revoke()
             # A 403 may be about this one address, so it does not count against the password.
-            is_forbidden = response.status == HTTPStatus.FORBIDDEN and self._is_own(response)
+            is_forbidden = response.status == HTTPStatus.FORBIDDEN and self._had_credentials(response.request)
             if reason or is_forbidden:
                 _discard(request)
                 reason = reason or "it answered HTTP 403"
-                raise self.refused(self._reference, response.url, reason, remember=not is_forbidden)
+                remember = not (is_forbidden or self._was_accepted)
+                raise self._refusal(self._reference, response.url, reason, remember=remember)
             if response.status < 400 or (self._login.renewals and response.status in (404, 410)):
                 self._accept(self._grant)
         return response
+
+    def _refusal(self, reference: str, server: str, reason: str, *, remember: bool) -> FetchFailed:
+        if self._failure is None:
+            if value := self._keyring.known(reference):
+                reason = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MARK, reason)
+            advice = "Check the secret and the account."
+            if self._account and remember:
+                self._account.refused()
+                advice = self._account.advice(time.time())
+            self._failure = self.scrub(f"{server} refused the login with {reference}: {reason}. {advice}")
+        return FetchFailed(self._failure)
 
     def _accept(self, grant: Grant) -> None:
         if self._account and not self._was_accepted:
@@ -153,18 +166,15 @@ class Credentials:
         try:
             return await obtain(stale, origin)
         except LoginRefused as refusal:
-            raise self.refused(self._reference, refusal.server, refusal.reason) from None
+            raise self._refusal(self._reference, refusal.server, refusal.reason, remember=True) from None
         except FetchFailed as error:
             self._failure = self.scrub(str(error))
             raise FetchFailed(self._failure) from None
 
-    def _rejection(self, response: Response) -> str | None:
-        return self._login.rejection(response) if self._is_own(response) else None
-
-    def _is_own(self, response: Response) -> bool:
-        """Whether it answers a request that had the credentials."""
-        request = response.request
-        return bool(isinstance(self._auth, HttpAuth) and request and request.meta[GRANT].covers(request))
+    def _had_credentials(self, request: Request | None) -> bool:
+        if request is None or not isinstance(self._auth, HttpAuth):
+            return False
+        return bool((grant := request.meta.get(GRANT)) and grant.covers(request))
 
     @property
     def _reference(self) -> str:

@@ -16,6 +16,7 @@ from yarl import URL
 
 from catalog_crawler.crawling.addresses import PUBLIC_ONLY, public_socket
 from catalog_crawler.crawling.failures import TransferRefused
+from catalog_crawler.crawling.secrets.redaction import scrub_all
 from catalog_crawler.crawling.spool import ACCEPT_ENCODING, Spool
 from catalog_crawler.spec.errors import CatalogCrawlerError, quoted
 
@@ -167,7 +168,8 @@ def _hint(request: Request, error: Exception) -> str:
 
 
 def _one_line(message: str) -> str:
-    return " ".join(message.split()).removesuffix(" ^")[:200]
+    # Scrubbed before it is shortened, since part of a secret would not be recognised.
+    return " ".join(scrub_all(message).split()).removesuffix(" ^")[:200]
 
 
 def _response(request: Request, reply: aiohttp.ClientResponse, spool: Spool) -> Response:

@@ -32,7 +32,7 @@ class Account:
     async def trial(self) -> AsyncIterator[None]:
         """Around a run's first try. Sources that share the account wait for it, rather than all trying at once."""
         # A refusal is told of in a place that cannot wait for the secrets to be read.
-        await self._keyring.text(self._reference), await self._keyring.resolved(self._username)
+        await self._read_secrets()
         async with self._file.locked():
             await self.require_not_refused()
             if self._file.read().get("accepted_at", 0) < self._began:
@@ -42,7 +42,7 @@ class Account:
 
     async def require_not_refused(self) -> None:
         for refusal in self._refusals():
-            await self._keyring.text(self._reference), await self._keyring.resolved(self._username)
+            await self._read_secrets()
             if refusal["check"] == self._check(refusal["salt"]):
                 raise FetchFailed(
                     f"The login with {self._reference} was refused at {_moment(refusal['at'])}, and was not tried "
@@ -66,6 +66,10 @@ class Account:
 
     def forget(self) -> None:
         self._file.path.unlink(missing_ok=True)
+
+    async def _read_secrets(self) -> None:
+        await self._keyring.text(self._reference)
+        await self._keyring.resolved(self._username)
 
     def _refusals(self) -> list[dict[str, Any]]:
         return [one for one in self._file.read().get("refusals", []) if time.time() < one["at"] + self._cooling]

@@ -13,7 +13,6 @@ from scrapy.http.cookies import CookieJar
 from catalog_crawler.crawling.addresses import OWN_ORIGIN, is_same_site, origin_of
 from catalog_crawler.crawling.auth.grant import LOGIN_ORIGIN, Download, Grant, Login, LoginRefused, exchange, for_header
 from catalog_crawler.crawling.secrets.keyring import Keyring
-from catalog_crawler.crawling.secrets.redaction import Redactor
 from catalog_crawler.spec.auth import Csrf, Form
 from catalog_crawler.spec.errors import FetchFailed, quoted
 
@@ -26,15 +25,14 @@ _USUAL_CSRF = (
     Csrf(cookie="XSRF-TOKEN", header="X-XSRF-TOKEN"),
     Csrf(cookie="csrftoken", header="X-CSRFToken"),
 )
-_SESSION_COOKIE = re.compile(r"sess|sid$|auth|token|jwt|remember|ticket", re.IGNORECASE)
 
 
 class Session(Grant):
     """Has a jar of its own, since Scrapy's shares cookies with a host's other ports and with robots.txt."""
 
-    def __init__(self, auth: Form, redactor: Redactor) -> None:
+    def __init__(self, auth: Form) -> None:
         super().__init__()
-        self._auth, self._redactor, self._jar = auth, redactor, CookieJar()
+        self._auth, self._jar = auth, CookieJar()
         self.meta_tags: dict[str, str] = {}
 
     def covers(self, request: Request) -> bool:
@@ -59,10 +57,6 @@ class Session(Grant):
     def observe(self, request: Request, response: Response) -> None:
         for cookie in self._jar.make_cookies(response, request):
             self._jar.set_cookie_if_ok(cookie, request)
-            # Another cookie may hold a date or an id, which the data has too.
-            value, is_session = unquote(cookie.value or "").strip('"'), bool(_SESSION_COOKIE.search(cookie.name))
-            if is_session or len(value) >= 16:
-                self._redactor.hide(f"cookie-{cookie.name}", value, in_bodies=is_session and len(value) >= 12)
         response.headers.pop("Set-Cookie", None)
         if not request.meta.get(LOGIN_ORIGIN) and _leads_to_login(response, self._auth):
             request.meta["dont_redirect"] = True
@@ -86,7 +80,7 @@ class FormLogin(Login):
         self._blank: _Blank | None = None
 
     async def obtain(self, stale: Grant | None, own_origin: str | None) -> Session:
-        auth, session, meta = self._auth, Session(self._auth, self._keyring.redactor), {OWN_ORIGIN: own_origin}
+        auth, session, meta = self._auth, Session(self._auth), {OWN_ORIGIN: own_origin}
         opening = Request(auth.login_url, meta=meta, dont_filter=True)
         page = await exchange(self._download, opening, session, origin_of(auth.login_url))
         # Some sites serve their login page as a 401 or a 403.

@@ -7,7 +7,6 @@ import math
 import time
 from base64 import urlsafe_b64encode
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus, urlencode
@@ -25,14 +24,11 @@ from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.storage.private import PrivateFile
 
 _EARLY_SECONDS = 60
+# For how long other runs use a stored access token whose lifetime was not stated.
+_SHARED_SECONDS = 600
 _HEADERS = {"Content-Type": "application/x-www-form-urlencoded", "Accept": "application/json"}
 # The client was recognised, so its secret need not be offered in another way.
 _NOT_ABOUT_THE_CLIENT = ("invalid_grant", "invalid_scope", "invalid_target", "unsupported_grant_type")
-
-
-@dataclass(repr=False)
-class Token(Grant):
-    value: str = ""
 
 
 class OAuth2Login(Login):
@@ -42,7 +38,7 @@ class OAuth2Login(Login):
     def __init__(self, auth: TokenClient, keyring: Keyring, data: Path, download: Download) -> None:
         self._auth, self._keyring, self._data, self._download = auth, keyring, data, download
 
-    async def obtain(self, stale: Grant | None, own_origin: str | None) -> Token:
+    async def obtain(self, stale: Grant | None, own_origin: str | None) -> Grant:
         auth = self._auth
         form = {"scope": auth.scope if isinstance(auth.scope, str) else " ".join(auth.scope)} if auth.scope else {}
         form |= {name: await self._keyring.resolved(value) for name, value in auth.params.items()}
@@ -51,20 +47,21 @@ class OAuth2Login(Login):
         # Once the old refresh token is spent, the new one must be stored, even if the run is being stopped.
         return await asyncio.shield(self._refresh(await self._keyring.text(auth.refresh_token), form, stale))
 
-    async def _refresh(self, first: str, form: dict[str, str], stale: Grant | None) -> Token:
+    async def _refresh(self, first: str, form: dict[str, str], stale: Grant | None) -> Grant:
         """Sources that start from one refresh token share its successors, and the access tokens too."""
         chain, purpose = _Chain(self._data, first), json.dumps([self._auth.token_url, form], sort_keys=True)
         async with chain.file.locked():
             kept = chain.read()
             value, expires_at = kept["access"].get(purpose, ("", 0))
-            if time.time() < expires_at and value != getattr(stale, "value", None):
+            if time.time() < expires_at and not (stale and stale.token == value):
                 return self._token(value, expires_at)
             self._keyring.redactor.hide("refresh_token", kept["refresh"])
             answer = await self._ask(form | {"grant_type": "refresh_token", "refresh_token": kept["refresh"]})
             kept["refresh"] = str(answer.get("refresh_token") or kept["refresh"])
-            kept["access"][purpose] = _access_in(answer)
+            value, expires_at = _access_in(answer)
+            kept["access"][purpose] = (value, time.time() + _SHARED_SECONDS if math.isinf(expires_at) else expires_at)
             chain.write(kept)
-            return self._token(*kept["access"][purpose])
+            return self._token(value, expires_at)
 
     async def _ask(self, form: dict[str, str]) -> dict[str, Any]:
         auth, keyring = self._auth, self._keyring
@@ -112,10 +109,10 @@ class OAuth2Login(Login):
                 return await exchange(self._download, moved, grant, origin_of(request.url))
         return response
 
-    def _token(self, value: str, expires_at: float) -> Token:
+    def _token(self, value: str, expires_at: float) -> Grant:
         self._keyring.redactor.hide("access_token", value)
         header = f"Bearer {for_header(value, f'The token from {self._auth.token_url}')}"
-        return Token({"Authorization": header}, expires_at=expires_at, value=value)
+        return Grant({"Authorization": header}, expires_at=expires_at, token=value)
 
     def _failure(self, response: Response, answer: dict[str, Any], *, is_refusal: bool) -> FetchFailed:
         auth, scrub = self._auth, self._keyring.redactor.scrub

@@ -1,7 +1,8 @@
 """Secrets join a request as it leaves, and are taken out of a response as it arrives."""
 
 import json
-from urllib.parse import quote, unquote_plus, urlencode, urlsplit
+import re
+from urllib.parse import quote, unquote, unquote_plus, urlencode, urlsplit
 
 from scrapy import Request
 from scrapy.http import Headers, Response
@@ -15,6 +16,8 @@ from catalog_crawler.storage.raw import sha256_of
 
 # Response flag: the body is not as it was sent, since it held a secret.
 REDACTED = "redacted"
+_SESSION_COOKIE = re.compile(r"(?!.*(?:name|mail))(?:.*(?:sess|sid$|auth(?!or)|token|jwt|remember))", re.IGNORECASE)
+_OPAQUE = re.compile(r"(?!\d{4}-\d\d-\d\d)(?=.*\d)[^\s@]{12,}")
 
 
 def signer(grant: Grant, redactor: Redactor) -> Signer:
@@ -41,6 +44,15 @@ def require_same_origin(request: Request) -> None:
     if request.body and (origin := request.meta.get(LOGIN_ORIGIN)) and not is_same_site(request.url, origin):
         advice = "If the password belongs there, write that address into auth."
         raise FetchFailed(f"The login at {origin} redirects to {quoted(origin_of(request.url))}. {advice}")
+
+
+def hide_cookies(response: Response, redactor: Redactor) -> None:
+    for header in response.headers.getlist("Set-Cookie"):
+        name, _, written = header.decode("latin-1").partition(";")[0].partition("=")
+        value, is_session = unquote(written).strip('" '), bool(_SESSION_COOKIE.match(name))
+        if is_session or len(value) >= 16:
+            # Another cookie may hold a date, a name or an id, which the data has too.
+            redactor.hide(f"cookie-{name}", value, in_bodies=is_session and bool(_OPAQUE.fullmatch(value)))
 
 
 def mark_echoes(request: Request, response: Response, redactor: Redactor, *, in_body: bool) -> Response:

@@ -1,6 +1,7 @@
 """The secrets that one entry has read, each once, within the policy's bindings."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.secrets import Named, references_in
 
 # Kept beside secrets, but no secrets themselves. An account's name may well be in the data.
-_NOT_SECRET = ("username", "client_id", "ca", "certificate", "host_key")
+_NOT_SECRET = ("username", "client_id", "ca", "certificate", "known_hosts")
+# A reference under another name, such as a tenant's, is kept out of messages but left in the data.
+_SURELY_SECRET = re.compile("secret|pass|token|key|assertion", re.IGNORECASE)
 
 
 class Keyring:
@@ -43,11 +46,8 @@ class Keyring:
     async def text(self, reference: str) -> str:
         if reference not in self._texts:
             self._texts[reference] = text = as_text(reference, await self.content(reference))
-            label = self._labels.get(reference, "key")
-            # Of a private key, each line is hidden, whatever becomes of the line breaks.
-            for line in text.splitlines() if label else ():
-                if not line.startswith("-----"):
-                    self.redactor.hide(label or "", line.strip())
+            if label := self._labels.get(reference, "key"):
+                self._hide(label, text)
         return self._texts[reference]
 
     async def resolved(self, text: str) -> str:
@@ -56,3 +56,12 @@ class Keyring:
 
     def known(self, reference: str) -> str | None:
         return self._texts.get(reference)
+
+    def _hide(self, label: str, text: str) -> None:
+        if "\n" not in text:
+            self.redactor.hide(label, text.strip(), in_bodies=bool(_SURELY_SECRET.search(label)))
+            return
+        # Line by line, since the line breaks of a private key are written in many ways.
+        for number, line in enumerate(text.splitlines()):
+            if len(line) >= 8 and not line.startswith("-----"):
+                self.redactor.hide(f"{label}-{number}", line.strip(), in_bodies=False)

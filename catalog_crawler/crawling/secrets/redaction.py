@@ -7,6 +7,7 @@ run, so a fixture replays without the secret; and a link that holds one gets the
 import logging
 import mmap
 import re
+import threading
 import traceback
 from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Callable
@@ -22,6 +23,8 @@ _KEPT_PER_MARK = 16
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;", " ": r"\+"}
 _PACKED = re.compile(rb"\x1f\x8b|PK\x03\x04|BZh\d|\xfd7z|%PDF|PAR1|.*?\0", re.DOTALL)
 _ACTIVE: WeakSet["Redactor"] = WeakSet()
+# Any thread may log while a run adds its first secret.
+_ACTIVE_LOCK = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Redactor:
         self._add(mark, value, param, in_bodies)
         for encode in (b64encode, urlsafe_b64encode) if len(value) >= 8 else ():
             self._add(f"{mark}-base64", encode(value.encode()).decode().rstrip("="), None, in_bodies)
-        _ACTIVE.add(self)
+        with _ACTIVE_LOCK:
+            _ACTIVE.add(self)
         _watch_logs()
 
     def scrub(self, text: str) -> str:
@@ -56,7 +60,7 @@ class Redactor:
 
     def mark_header(self, value: bytes) -> bytes:
         for hidden in self._hidden:
-            value = self._marked(hidden, hidden.in_bodies, value)
+            value = self._marked(hidden, value)
         return value
 
     def mark_body(self, body: bytes) -> bytes:
@@ -88,7 +92,8 @@ class Redactor:
             text = text.replace(mark, encode(self._echoed[mark]))
         return text
 
-    def _marked(self, hidden: _Hidden, pattern: re.Pattern[bytes] | None, content: bytes) -> bytes:
+    def _marked(self, hidden: _Hidden, content: bytes) -> bytes:
+        pattern = hidden.in_bodies
         if pattern is None or hidden.anchor not in content or not pattern.search(content):
             return content
         self._echoed[hidden.mark.decode()] = hidden.value
@@ -102,7 +107,8 @@ class Redactor:
         is_distinct = len(value) >= 16 or (len(value) >= 8 and not value.isalpha() and re.search("[A-Za-z]", value))
         whole = rf"{spellings}(?![\w%.-])"
         in_messages = spellings if is_distinct or len(value) >= 10 else f"(?<==){whole}"
-        in_data = spellings if is_distinct else param and rf"(?<=\b{re.escape(param)}=){whole}"
+        key = "" if len(value) >= 10 else param and rf"\b{re.escape(param)}"
+        in_data = spellings if is_distinct else None if key is None else f"(?<={key}=){whole}"
         anchor = max(re.split("[^A-Za-z0-9]", value), key=len).encode()
         pattern = re.compile(in_data.encode()) if in_data and in_bodies else None
         new = _Hidden(value, mark.encode(), anchor, re.compile(in_messages.encode()), pattern)
@@ -123,7 +129,9 @@ def _spellings(char: str) -> str:
 
 def scrub_all(text: str) -> str:
     """Of the secrets of every run in this process."""
-    for redactor in list(_ACTIVE):
+    with _ACTIVE_LOCK:
+        redactors = list(_ACTIVE)
+    for redactor in redactors:
         text = redactor.scrub(text)
     return text
 
