@@ -86,7 +86,7 @@ class Reference:
 
 
 def _references(part: Any) -> Iterator[str]:
-    if isinstance(part, dict) and "$ref" in part:
+    if isinstance(part, dict) and isinstance(part.get("$ref"), str):
         yield part["$ref"].rpartition("/")[2]
     elif isinstance(part, dict | list):
         for inner in part.values() if isinstance(part, dict) else part:

@@ -7,7 +7,17 @@ import sys
 
 import typer
 
-from catalog_crawler.cli import collecting, consuming, contracts, fixtures, inspecting, reviewing, series, sources
+from catalog_crawler.cli import (
+    collecting,
+    consuming,
+    contracts,
+    doctor,
+    fixtures,
+    inspecting,
+    reviewing,
+    series,
+    sources,
+)
 from catalog_crawler.spec.errors import CatalogCrawlerError
 
 app = typer.Typer(
@@ -19,7 +29,7 @@ app = typer.Typer(
 _PANELS = {
     "Author": (sources.init, inspecting.patterns, sources.check, consuming.preview, sources.approve),
     "Collect": (collecting.run, series.backfill, collecting.reprocess),
-    "Inspect": (inspecting.list_, inspecting.runs, inspecting.show, series.periods, inspecting.audit),
+    "Inspect": (inspecting.list_, inspecting.runs, inspecting.show, series.periods, inspecting.audit, doctor.doctor),
     "Decide": (reviewing.release, reviewing.reject),
     "Use": (consuming.export, consuming.trace),
 }
