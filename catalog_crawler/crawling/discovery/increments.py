@@ -39,7 +39,8 @@ class Increments:
                     yield ask
                 elif ask.stamp != seen.stamp if ask.stamp else self._recheck:
                     self._seen[ask.item] = seen
-                    is_conditional = self._is_conditional and ask.method == "GET"
+                    # Where the listing shows a change, the bytes decide.
+                    is_conditional = self._is_conditional and ask.method == "GET" and not ask.stamp
                     yield replace(ask, validators=validators_from(seen.headers)) if is_conditional else ask
 
     async def only_new(self, files: AsyncGenerator[RawFile, None]) -> AsyncGenerator[RawFile, None]:
