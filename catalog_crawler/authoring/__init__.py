@@ -1,0 +1,1 @@
+"""Drafts of entries from recordings of a person at work in a browser."""
