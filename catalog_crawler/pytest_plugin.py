@@ -39,9 +39,11 @@ class EntryFile(pytest.File):
 
     def collect(self) -> Iterator[pytest.Item]:
         from catalog_crawler.spec.errors import CatalogCrawlerError
+        from catalog_crawler.spec.names import qualified
 
         try:
-            fields = [field.name for field in self.workspace.draft(self.path.stem).source.fields]
+            published = self.workspace.draft(self.path.stem).source.published
+            fields = [qualified(artifact, name) for artifact, own in published.items() for name in own.column_names]
         except CatalogCrawlerError:
             # The replay reports the mistake.
             fields = []

@@ -20,6 +20,9 @@ def run(
     names: Names = None,
     everything: Everything = False,
     window: Annotated[str | None, typer.Option(help="The periods FROM/TO, instead of those that are due.")] = None,
+    arguments: Annotated[
+        list[str] | None, typer.Option("-a", "--argument", help="NAME=VALUE for a declared parameter.")
+    ] = None,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
@@ -35,7 +38,13 @@ def run(
     with terminal.progress() as bars:
         display = _Display(bars, len(chosen))
         outcomes = collect(
-            space, chosen, overrides, window=window, on_progress=display.advance, on_outcome=display.finish
+            space,
+            chosen,
+            overrides,
+            window=window,
+            arguments=terminal.pairs(arguments, "-a"),
+            on_progress=display.advance,
+            on_outcome=display.finish,
         )
     if as_json:
         print_json([outcome.summary() for outcome in outcomes.values() if isinstance(outcome, RunRecord)])

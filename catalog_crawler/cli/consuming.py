@@ -23,11 +23,13 @@ from catalog_crawler.cli.terminal import (
     workspace,
 )
 from catalog_crawler.spec.errors import Held, InvalidRequest, listed
+from catalog_crawler.spec.names import MAIN
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.preview import Preview
 
 _REJECTS_TOLD = 10
+Artifact = Annotated[str, typer.Option(help="One of the source's named outputs.")]
 
 
 def preview(
@@ -38,13 +40,14 @@ def preview(
     step: Annotated[int | None, typer.Option(help="Show the table after this step; 0 is the container's.")] = None,
     form: Annotated[Literal["table", "jsonl", "json", "csv", "markdown"], typer.Option("--format")] = "table",
     limit: TableLimit = None,
+    artifact: Artifact = MAIN,
 ) -> None:
     """Show the rows that an entry gives. Stores nothing."""
     from catalog_crawler.engine.rendering import as_cells
     from catalog_crawler.operations import preview as operation
     from catalog_crawler.operations.formats import write_rows
 
-    result = operation.preview(workspace(), name, inputs or (), run_id, step, pairs(params, "--param"))
+    result = operation.preview(workspace(), name, inputs or (), run_id, step, pairs(params, "--param"), artifact)
     shown = result.rows.head(row_limit(limit, in_table=form == "table"))
     if form == "table" and shown.width:
         print_table(shown.columns, as_cells(shown).iter_rows())
@@ -58,7 +61,8 @@ def preview(
 
 def _tell_findings(result: "Preview") -> None:
     for reject in islice((row for frame in result.rejects for row in frame.iter_rows(named=True)), _REJECTS_TOLD):
-        tell(f"rejected, position {reject['_position']}: {reject['reason']}")
+        within = f" in {reject['artifact']}" if "artifact" in reject else ""
+        tell(f"rejected{within}, position {reject['_position']}: {reject['reason']}")
     if unread := [event.field for event in result.events if event.kind == "new_column"]:
         tell(f"Columns that nothing reads: {listed(unread)}.")
     for event in result.events:
@@ -70,7 +74,11 @@ def _tell_findings(result: "Preview") -> None:
 
 def export(
     name: Name,
-    form: Annotated[Literal["csv", "jsonl", "json", "markdown", "parquet"], typer.Option("--format")] = "csv",
+    form: Annotated[
+        Literal["csv", "jsonl", "json", "markdown", "parquet"] | None,
+        typer.Option("--format", help="Default: the entry's `format`, else csv."),
+    ] = None,
+    artifact: Artifact = MAIN,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
     schema: Annotated[str | None, typer.Option(help="Pin a contract version, as NAME@v1 or v1.")] = None,
     runs: Annotated[
@@ -82,18 +90,26 @@ def export(
     lineage: Annotated[bool, typer.Option("--lineage", help="Add the columns that start with _.")] = False,
 ) -> None:
     """Write a source's published rows."""
-    from catalog_crawler.operations.consume import scan
+    from catalog_crawler.operations.consume import default_format, scan
     from catalog_crawler.operations.formats import write_file, write_rows
 
     rows = scan(
-        name, schema=schema, runs=runs, run_id=run_id, as_of=as_of, latest_per_key=latest_per_key, lineage=lineage
+        name,
+        artifact=artifact,
+        schema=schema,
+        runs=runs,
+        run_id=run_id,
+        as_of=as_of,
+        latest_per_key=latest_per_key,
+        lineage=lineage,
     )
+    chosen = form or default_format(workspace(), name, artifact)
     if output:
-        write_file(rows, form, output)
+        write_file(rows, chosen, output)
     elif form == "parquet" and sys.stdout.isatty():
         raise InvalidRequest("Parquet is not for a terminal. Give --output FILE.")
     else:
-        write_rows(rows, form, sys.stdout.buffer)
+        write_rows(rows, chosen, sys.stdout.buffer)
         sys.stdout.flush()
     if rows.head(1).collect().is_empty():
         tell(f"No published rows of {name} fit; `catalog-crawler runs {name}` shows its runs.")
@@ -105,12 +121,13 @@ def trace(
     field: Annotated[str | None, typer.Option(help="Only this field.")] = None,
     run_id: RunId = None,
     limit: Limit = 5,
+    artifact: Artifact = MAIN,
     as_json: AsJson = False,
 ) -> None:
     """Lead from published values to their raw file, position, strategy and approved version."""
     from catalog_crawler.operations import trace as operation
 
-    origins = operation.trace(workspace(), name, pairs(where, "--where"), field, run_id, limit)
+    origins = operation.trace(workspace(), name, pairs(where, "--where"), field, run_id, limit, artifact)
     if as_json:
         print_json(origins)
         return

@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from catalog_crawler.cli.consuming import Artifact
 from catalog_crawler.cli.terminal import AsJson, Name, print_json, print_table, tell, workspace
+from catalog_crawler.spec.names import MAIN
 
 app = typer.Typer(help="Compare, version and export contracts.", no_args_is_help=True)
 ContractName = Annotated[str, typer.Argument(help="NAME@vN, or a source for its contract.", show_default=False)]
@@ -32,11 +34,11 @@ def diff(
 
 
 @app.command()
-def bump(name: Name) -> None:
+def bump(name: Name, artifact: Artifact = MAIN) -> None:
     """Move a source's edited contract to its next version, and restore the approved one."""
     from catalog_crawler.operations import contracts
 
-    ref = contracts.bump(workspace(), name)
+    ref = contracts.bump(workspace(), name, artifact)
     tell(f"Wrote schemas/{ref}.yaml and pointed {name} at it. Next: `catalog-crawler approve {name} --by YOUR_NAME`.")
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from catalog_crawler.cli.terminal import AsJson, TableLimit, evidence_of, print_json, print_table, row_limit, workspace
+from catalog_crawler.spec.names import MAIN
 
 _FILES_SHOWN = 10
 OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]
@@ -73,12 +74,21 @@ def show(
     keys = ("run_id", "source", "state", "diagnosis", "version", "schema_ref", "window", "started_at", "finished_at")
     facts = {key: about[key] for key in (*keys, "records", "quarantined", "files", "bytes", "same_as", "replaces")}
     facts |= {about["decision"]: f"by {about['decided_by']}"} if about["decision"] else {}
+    facts |= {key: ", ".join(f"{n}={v}" for n, v in about[key].items()) or None for key in ("arguments", "hooks")}
     print_table(("", ""), [(key, value) for key, value in (facts | about["folders"]).items() if value is not None])
-    fields = [{"field": name} | found | {"evidence": evidence_of(found)} for name, found in about["provenance"].items()]
+    fields = [
+        {"artifact": artifact, "field": name} | found | {"evidence": evidence_of(found)}
+        for artifact, own in ({MAIN: about} | about["artifacts"]).items()
+        for name, found in own["provenance"].items()
+    ]
+    artifacts = [{"artifact": name} | own for name, own in about["artifacts"].items()]
+    rejects = [{"artifact": MAIN} | reject for reject in about["first_rejects"]]
+    whose = ("artifact",) if artifacts else ()
     for title, rows, columns in (
-        ("Drift", about["drift_events"], ("kind", "field", "response", "detail")),
-        ("Fields", fields, ("field", "strategy", "selector", "rung", "confidence", "filled", "evidence")),
-        ("First rejected rows", about["first_rejects"], ("_raw_file", "_position", "reason")),
+        ("Other artifacts", artifacts, ("artifact", "schema_ref", "records", "quarantined")),
+        ("Drift", about["drift_events"], (*whose, "kind", "field", "response", "detail")),
+        ("Fields", fields, (*whose, "field", "strategy", "selector", "rung", "confidence", "filled", "evidence")),
+        ("First rejected rows", rejects, (*whose, "_raw_file", "_position", "reason")),
         ("First raw files", about["raw_files"][:_FILES_SHOWN], ("file", "status", "size", "records", "url")),
     ):
         if rows:

@@ -7,6 +7,7 @@ import typer
 
 from catalog_crawler.cli.inspecting import OptionalName
 from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, workspace
+from catalog_crawler.spec.names import MAIN
 
 app = typer.Typer(help="See, accept, revoke and promote repairs of broken selectors.", no_args_is_help=True)
 
@@ -51,7 +52,7 @@ def list_(name: OptionalName = None, as_json: AsJson = False) -> None:
         return
     print_table(
         ("repair", "source", "state", "found (UTC)", "fields", "runs"),
-        ((r["id"], r["source"], _state(r), r["found_at"][:16], ", ".join(_proofs(r)), len(r["runs"])) for r in found),
+        ((r["id"], _subject(r), _state(r), r["found_at"][:16], ", ".join(_proofs(r)), len(r["runs"])) for r in found),
     )
 
 
@@ -64,7 +65,7 @@ def show(number: Number, as_json: AsJson = False) -> None:
     if as_json:
         print_json(repair)
         return
-    facts = {key: repair[key] for key in ("source", "cause", "url", "found_in", "decided_by")}
+    facts = {key: repair[key] for key in ("source", "artifact", "cause", "url", "found_in", "decided_by")}
     facts |= {"state": _state(repair), "container": _inline(repair["container"])}
     facts |= {"not found": ", ".join(repair["not_found"]), "runs": "\n".join(repair["runs"])}
     print_table(("", ""), [(key, value) for key, value in facts.items() if value])
@@ -109,6 +110,10 @@ def promote(number: Number) -> None:
     tell(f"Wrote repair {number} into {repairs.promote(workspace(), number)}. Read it, then approve the entry.")
     if lost := repairs.describe(workspace(), number)["not_found"]:
         tell(f"It has no place for {', '.join(lost)}. Correct that first: once approved, the old selector is trusted.")
+
+
+def _subject(repair: dict[str, Any]) -> str:
+    return str(repair["source"]) + ("" if repair["artifact"] == MAIN else f" ({repair['artifact']})")
 
 
 def _state(repair: dict[str, Any]) -> str:

@@ -19,6 +19,7 @@ from catalog_crawler.crawling.overrides import keep_own_components
 from catalog_crawler.crawling.transports import handlers_for
 from catalog_crawler.engine.extraction import Batch
 from catalog_crawler.engine.run import Run
+from catalog_crawler.spec.artifact_rules import SPIDER_ARGUMENTS
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
@@ -60,14 +61,12 @@ class SourceSpider(Spider):
     @staticmethod
     def assignment_from(arguments: dict[str, Any]) -> Assignment:
         # Scrapyd adds arguments of its own, which start with an underscore.
-        if unknown := [key for key in arguments if key not in ("name", "window") and not key.startswith("_")]:
-            advice = "It takes -a name=NAME and -a window=FROM/TO."
-            raise InvalidRequest(f"-a {unknown[0]} is not an argument of this source. {advice}")
+        given = {key: str(value) for key, value in arguments.items() if key not in SPIDER_ARGUMENTS and key[:1] != "_"}
         if not arguments.get("name"):
             raise InvalidRequest("Say which source to collect: scrapy crawl source -a name=NAME")
         workspace = Workspace.find()
         workspace.approved(arguments["name"])
-        return Commons(workspace).assign(arguments["name"], arguments.get("window"))
+        return Commons(workspace).assign(arguments["name"], arguments.get("window"), given)
 
     async def start(self) -> AsyncIterator[Batch]:
         if (run := await self._begin()) is None:
@@ -79,7 +78,6 @@ class SourceSpider(Spider):
         self._fetcher = Fetcher(run, self.credentials.download if self.assignment.recording is None else self._download)
         ceilings = (self.settings.getint(f"CONCURRENT_REQUESTS{kind}") for kind in ("", "_PER_DOMAIN"))
         concurrency = min(run.source.entry.politeness.max_concurrency, *filter(None, ceilings), 256)
-        extraction = run.engine.extraction
         with run.guarded():
             async with aclosing(discover(run, self._fetcher, concurrency, self.assignment.recording)) as files:
                 # A held run goes on fetching, so that its bytes can be reprocessed once the entry is mended.
@@ -93,11 +91,11 @@ class SourceSpider(Spider):
                         run.fetched_all = True
                         break
                     if due := run.arrived(file):
-                        async for batch in self._read(run, extraction.read(due)):
+                        async for batch in self._read(run, run.outputs.read(due)):
                             yield batch
                     self.assignment.commons.on_progress(run)
         if run.fetched_all and not run.is_unchanged:
-            async for batch in self._read(run, chain(extraction.read(run.unread()), extraction.finish())):
+            async for batch in self._read(run, chain(run.outputs.read(run.unread()), run.outputs.finish())):
                 yield batch
 
     def seal_raw(self) -> None:
@@ -132,6 +130,7 @@ class SourceSpider(Spider):
                 commons.policy,
                 stand_ins=assignment.stand_ins,
                 window=assignment.window,
+                arguments=assignment.arguments,
             )
         except (CatalogCrawlerError, OSError) as error:
             self.outcome = CatalogCrawlerError(f"{self.source}: the run could not start. {error}")

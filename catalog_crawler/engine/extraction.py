@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
 
 import polars as pl
 
@@ -53,7 +52,6 @@ class Extraction:
         self._spellings: dict[str, str] = {}
         self._examined: tuple[RawFile, list[Table]] | None = None
         self._rejects: list[pl.DataFrame] = []
-        self._numbers = count()
         # By the raw file's name: how many rows the container found in it, and its address.
         self.sizes: Counter[str] = Counter()
         self._urls: dict[str, str] = {}
@@ -122,7 +120,7 @@ class Extraction:
             raise
 
     def _batch(self, texts: pl.DataFrame | None, *, last: bool = False) -> Batch:
-        return Batch(texts, self.take_rejects(), self._scope.delimiter, last, number=next(self._numbers))
+        return Batch(texts, self.take_rejects(), self._scope.delimiter, last)
 
     def _post_extract(self, texts: pl.DataFrame) -> pl.DataFrame:
         names, parts = [spec.name for spec in self.plan.source.fields], []

@@ -1,5 +1,6 @@
 """The reshaped table to one text column per field, noting which columns are missing and which nothing reads."""
 
+import json
 from collections import Counter
 
 import polars as pl
@@ -13,7 +14,7 @@ from catalog_crawler.reading import table
 from catalog_crawler.reading.plan import comparable, time_columns
 from catalog_crawler.reading.scope import MissingColumn, Scope
 from catalog_crawler.spec.errors import quoted
-from catalog_crawler.spec.extract import WHOLE_FILE, Ai, Column, SqlExpression
+from catalog_crawler.spec.extract import WHOLE_FILE, Ai, Column, SqlExpression, members_of
 from catalog_crawler.spec.field import ContractField
 
 LINEAGE_NAMES = {table.FILE: "_raw_file", table.MEMBER: "_member", table.POSITION: "_position"}
@@ -27,6 +28,12 @@ class Projection:
         self._per_row = [f.name for f in self._source.fields if not isinstance(self._plan.extracts[f.name], WHOLE_FILE)]
         self._found: Counter[str] = Counter()
         self._rows = 0
+        self._unseen_members = [
+            (field.name, member)
+            for field in self._source.fields
+            if members_of(field.extract)
+            for member in field.fields
+        ]
         self.header: dict[str, None] = {}
         self.missing: dict[str, Drift] = {}
 
@@ -51,6 +58,11 @@ class Projection:
             raise next(required, next(iter(refusals.values())))
         self._rows += len(frame)
         self._found.update({name: text.count() for name, text in texts.items()})
+        self._unseen_members = [
+            (name, member)
+            for name, member in self._unseen_members
+            if not texts[name].str.contains(f"{json.dumps(member.name, ensure_ascii=False)}: ", literal=True).any()
+        ]
         lineage = {new: frame[old] for old, new in LINEAGE_NAMES.items()} | {BASE_URL: frame[table.BASE_URL]}
         return frame, pl.DataFrame(texts | lineage | {"_extra": self._captured(frame)})
 
@@ -66,13 +78,20 @@ class Projection:
         self.missing.setdefault(refusal.name, Drift("missing_column", refusal.name, str(refusal), required=True))
 
     def drift(self, *, complete: bool) -> list[Drift]:
-        missing = dict(self.missing)
+        # Pages of one record each leave out what they do not have.
+        may_vary = self._source.is_led_by_data
+        missing = {n: d for n, d in self.missing.items() if d.required or not (may_vary and self._found[n])}
         for field in self._source.fields if complete and self._rows else ():
             if field.name in self._plan.located and not self._found[field.name] and not isinstance(field.extract, Ai):
                 extract = self._plan.located[field.name]
                 detail = f"{field.name}: {extract.strategy} {extract.describe()} finds nothing in any row."
                 required = field.required or not any(self._found[name] for name in self._per_row)
                 missing.setdefault(field.name, Drift("missing_column", field.name, detail, required))
+        for name, member in self._unseen_members if complete else ():
+            if self._found[name]:
+                path = f"{name}.{member.name}"
+                detail = f"{path}: its selector finds nothing in any row."
+                missing[path] = Drift("missing_column", path, detail, member.required)
         new = [
             Drift("new_column", name, f"Nothing reads the column {quoted(name)}. Add a field or ignore_columns.")
             for name in self._unread()

@@ -51,6 +51,10 @@ class StandIns:
     door: Door
 
 
+def _place_in_flow(file: RawFile) -> list[object]:
+    return [*file.artifacts, *map(tuple, file.ancestors)]
+
+
 class Run:
     """The caller holds the source's lock.
 
@@ -152,7 +156,7 @@ class Run:
 
     def _reads_alike(self, earlier: RawFile, file: RawFile) -> bool:
         """The same bytes give other rows under another parent, or with other values from it."""
-        if self.source.entry.flow and (earlier.artifacts, earlier.ancestors) != (file.artifacts, file.ancestors):
+        if self.source.entry.flow and _place_in_flow(earlier) != _place_in_flow(file):
             return False
         return earlier.sha256 == file.sha256 and all(
             earlier.values.get(n) == file.values.get(n) for n in self._params_read

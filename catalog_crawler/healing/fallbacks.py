@@ -9,7 +9,7 @@ from catalog_crawler.healing.recipe import Recipe, Repair, as_written
 from catalog_crawler.healing.relocation import Search
 from catalog_crawler.healing.subject import Option, Subject
 from catalog_crawler.reading.plan import Plan
-from catalog_crawler.spec.extract import Extract
+from catalog_crawler.spec.extract import Extract, members_of
 
 _DECLARED = "a fallback in the approved version"
 
@@ -51,6 +51,9 @@ def from_fallbacks(
 
 def _derived(kind: str, look: Look | None, extract: Extract) -> Written | None:
     attr = {"attr": found} if (found := getattr(extract, "attr", None)) else {}
+    if members_of(extract):
+        # The place of a group says nothing of its members.
+        return None
     if kind == "text_anchor":
         return {"strategy": kind, "label": look.label, **attr} if look and look.label else None
     return {"strategy": kind, "selector": look.path, **attr} if look and look.path and ":" not in look.path else None

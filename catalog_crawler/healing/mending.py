@@ -30,7 +30,7 @@ from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import unnamed
 from catalog_crawler.spec.containers import Html, Json
 from catalog_crawler.spec.errors import Held, quoted
-from catalog_crawler.spec.extract import Ai
+from catalog_crawler.spec.extract import Ai, members_of
 
 _VALUES_TRIED = 50
 
@@ -85,7 +85,7 @@ class Mender:
         return {
             name: Wanted(look, getattr(self._plan.extracts[name], "attr", None), partial(self._can_read, name))
             for name, look in self._was.looks.items()
-            if name not in self._plan.lists
+            if name not in self._plan.lists and not members_of(self._plan.extracts.get(name))
         }
 
     def _relocate(self, subject: Subject, verdict: Verdict, search: Search, kept: Sound) -> Assignment | None:

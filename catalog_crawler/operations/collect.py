@@ -1,6 +1,6 @@
 """Running sources."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,6 +25,7 @@ def collect(
     settings: dict[str, str] | None = None,
     *,
     window: str | None = None,
+    arguments: Mapping[str, str] = {},
     on_progress: Callable[[Run], None] = lambda run: None,
     on_outcome: Callable[[str, Outcome], None] = lambda name, outcome: None,
 ) -> dict[str, Outcome]:
@@ -38,7 +39,7 @@ def collect(
     commons, assignments = Commons(workspace, on_progress), []
     for name in dict.fromkeys(names):
         try:
-            assignments.append(commons.assign(name, window))
+            assignments.append(commons.assign(name, window, arguments))
         except InvalidRequest as refusal:
             note(name, refusal)
     crawl_all(assignments, crawl_settings(settings or {}), note)

@@ -10,6 +10,7 @@ import polars as pl
 from catalog_crawler.engine.published import LINEAGE, contract_of, scan_runs
 from catalog_crawler.operations.history import find_run, require_source
 from catalog_crawler.spec.errors import InvalidRequest, suggest
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.database import stamp
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 def scan(
     name: str,
     *,
+    artifact: str = MAIN,
     schema: str | None = None,
     runs: Literal["latest", "all"] | None = None,
     run_id: str | None = None,
@@ -32,6 +34,7 @@ def scan(
 
     Args:
         name: The source.
+        artifact: One of its named outputs.
         schema: Pins a contract version, as `NAME@v1` or `v1`. Default: that of the latest run.
         runs: Default: `latest` for a source that holds current state. For a series, all runs, less the rows that a
             revised file or a row with the same key has replaced; `all` keeps those too.
@@ -47,23 +50,24 @@ def scan(
     workspace = Workspace.find(fspath(home) if home else None)
     require_source(workspace, name)
     entry = workspace.approved(name).source.entry
+    refs = _contracts_of(workspace, name, artifact)
     if runs not in (None, "latest", "all"):
         raise InvalidRequest(f'runs is "latest" or "all", not {runs!r}.')
     if run_id and (runs or as_of):
         raise InvalidRequest("A run's id chooses that run alone. Leave out either it, or runs and as_of.")
-    pinned = _pinned(workspace, name, schema) if schema else None
+    pinned = _pinned(name, refs, schema) if schema else None
     if run_id:
-        chosen = [_one_run(workspace, name, run_id, pinned)]
+        chosen = [_one_run(workspace, name, artifact, run_id, pinned)]
     else:
         wants_all = runs == "all" or (runs is None and (entry.is_series or latest_per_key))
-        chosen = _choose_runs(workspace, name, pinned, _instant(as_of) if as_of else None, wants_all)
-    contract = contract_of(workspace, chosen[-1].schema_ref if chosen else pinned or entry.schema_ref)
+        chosen = _choose_runs(workspace, name, artifact, pinned, _instant(as_of) if as_of else None, wants_all)
+    contract = contract_of(workspace, (chosen and _ref(chosen[-1], artifact)) or pinned or refs[-1])
     is_default = runs is None and not run_id
     if entry.calendar:
         # A backfill comes later than the periods that follow it.
         first_periods = workspace.ledger.items.first_periods(name)
         chosen.sort(key=lambda run: first_periods.get(run.run_id, ""))
-    rows = scan_runs(workspace, chosen, contract)
+    rows = scan_runs(workspace, chosen, contract, artifact)
     discovery = entry.discovery
     if is_default and not discovery.snapshot_on_pull and discovery.revisions == "replace":
         if revised := workspace.ledger.items.revised(name, chosen):
@@ -76,20 +80,40 @@ def scan(
     return rows if lineage else rows.drop(*LINEAGE)
 
 
+def default_format(workspace: Workspace, name: str, artifact: str) -> str:
+    entry = workspace.approved(name).source.entry
+    return (
+        entry.format if artifact == MAIN else entry.artifacts[artifact].format if artifact in entry.artifacts else "csv"
+    )
+
+
+def _contracts_of(workspace: Workspace, name: str, artifact: str) -> list[str]:
+    """Those that it was ever approved with, the current one last."""
+    source, refs = workspace.approved(name).source, workspace.ledger.versions.contracts_of(name, artifact)
+    if not refs and source.output(artifact).is_working:
+        raise InvalidRequest(f"{artifact} is a working artifact, so it is not published. Give it a schema_ref.")
+    return [*refs, source.published[artifact].contract.ref] if artifact in source.published else refs
+
+
+def _ref(run: RunRecord, artifact: str) -> str | None:
+    own = run.of(artifact)
+    return own.schema_ref if own else None
+
+
 def _choose_runs(
-    workspace: Workspace, name: str, pinned: str | None, as_of: str | None, wants_all: bool
+    workspace: Workspace, name: str, artifact: str, pinned: str | None, as_of: str | None, wants_all: bool
 ) -> list[RunRecord]:
     ledger = workspace.ledger.runs
     if not (pinned or wants_all or as_of):
-        return list(filter(None, [ledger.last_published(name)]))
+        return [run for run in [ledger.last_published(name)] if run and _ref(run, artifact)]
     # A consumer who pinned a version keeps the runs that were since rebuilt under another.
     found = ledger.in_state(name, State.PUBLISHED, *([State.SUPERSEDED] if pinned else []))
-    found = [run for run in found if as_of is None or run.collected_at <= as_of]
+    found = [run for run in found if (as_of is None or run.collected_at <= as_of) and _ref(run, artifact)]
     if not found:
         return []
-    ref = pinned or found[-1].schema_ref
+    ref = pinned or _ref(found[-1], artifact)
     # A run and its replacement were collected at the same moment, and the later of them stands for both.
-    chosen = list({run.collected_at: run for run in found if run.schema_ref == ref}.values())
+    chosen = list({run.collected_at: run for run in found if _ref(run, artifact) == ref}.values())
     left_out = {run.collected_at for run in found} - {run.collected_at for run in chosen}
     if (wants_all and left_out) or (pinned and found[-1].collected_at in left_out):
         advice = "Move to their version to read them" if pinned else "Pin their version, or rebuild them with reprocess"
@@ -99,21 +123,22 @@ def _choose_runs(
     return chosen if wants_all else chosen[-1:]
 
 
-def _one_run(workspace: Workspace, name: str, run_id: str, pinned: str | None) -> RunRecord:
+def _one_run(workspace: Workspace, name: str, artifact: str, run_id: str, pinned: str | None) -> RunRecord:
     run = find_run(workspace, run_id, name)
     run = find_run(workspace, run.same_as) if run.same_as else run
     if run.state not in (State.PUBLISHED, State.SUPERSEDED):
         raise InvalidRequest(f"Run {run.run_id} is {run.state}, so it has no published rows.")
-    if pinned and run.schema_ref != pinned:
-        raise InvalidRequest(f"Run {run.run_id} has the contract {run.schema_ref}, not {pinned}.")
+    if (ref := _ref(run, artifact)) is None:
+        raise InvalidRequest(f"Run {run.run_id} did not publish {artifact}. Choose a later run, or reprocess it.")
+    if pinned and ref != pinned:
+        raise InvalidRequest(f"Run {run.run_id} has the contract {ref}, not {pinned}.")
     return run
 
 
-def _pinned(workspace: Workspace, name: str, schema: str) -> str:
-    refs = workspace.ledger.versions.contracts_of(name)
+def _pinned(name: str, refs: list[str], schema: str) -> str:
     fitting = [ref for ref in refs if schema in (ref, ref.rpartition("@")[2])]
     if not fitting:
-        raise InvalidRequest(f"{name} was never approved with the contract {schema}. {suggest(schema, refs)}")
+        raise InvalidRequest(f"{name} was never approved with the contract {schema}. {suggest(schema, set(refs))}")
     return fitting[-1]
 
 

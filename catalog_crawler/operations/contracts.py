@@ -7,7 +7,7 @@ from catalog_crawler.spec.compatibility import Change, changes_between
 from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.errors import InvalidRequest, suggest
-from catalog_crawler.spec.names import split_ref
+from catalog_crawler.spec.names import MAIN, split_ref
 from catalog_crawler.storage.workspace import Workspace
 
 
@@ -39,12 +39,15 @@ def compare(workspace: Workspace, name: str, other: str | None) -> Comparison:
     return Comparison(old.ref if other else f"{old.ref} as approved", new.ref, changes_between(old, new))
 
 
-def bump(workspace: Workspace, name: str) -> str:
+def bump(workspace: Workspace, name: str, artifact: str = MAIN) -> str:
     """Moves the contract's edits to its next version, points the entry there, and puts the approved text back."""
     if "@" in name:
         raise InvalidRequest("Name the source that moves to the new version, not its contract.")
     draft = workspace.draft(name)
-    ref = draft.source.contract.ref
+    if draft.source.output(artifact).is_working:
+        raise InvalidRequest(f"{artifact} is a working artifact, which has no contract.")
+    ref = draft.source.output(artifact).contract.ref
+    entry = draft.entry if artifact == MAIN else draft.entry.below("artifacts", artifact)
     family = split_ref(ref)[0]
     taken = [other for other in workspace.contract_refs() if re.fullmatch(rf"{re.escape(family)}@v[1-9]\d*", other)]
     number = max(split_ref(other)[1] for other in taken) + 1
@@ -52,11 +55,11 @@ def bump(workspace: Workspace, name: str) -> str:
         number += 1
     new_ref = f"{family}@v{number}"
     files = {
-        f"schemas/{new_ref}.yaml": _renamed(draft.contract, "schema", ref, new_ref),
-        draft.entry.path: _renamed(draft.entry, "schema_ref", ref, new_ref),
+        f"schemas/{new_ref}.yaml": _renamed(draft.contracts[ref], "schema", ref, new_ref),
+        draft.entry.path: _renamed(entry, "schema_ref", ref, new_ref),
     }
     if workspace.has_ledger and (approved := workspace.ledger.versions.latest_with_contract(ref)):
-        files[draft.contract.path] = approved.contract_text
+        files[draft.contracts[ref].path] = workspace.ledger.versions.contract_texts(approved)[ref]
     for path, text in files.items():
         (workspace.home / path).write_text(text, encoding="utf-8", newline="")
     return new_ref
@@ -78,4 +81,4 @@ def _approved(workspace: Workspace, name: str) -> Contract | None:
         return None
     versions = workspace.ledger.versions
     version = versions.latest_with_contract(name) if "@" in name else versions.current(name)
-    return version.source.contract if version else None
+    return version.contract_named(name if "@" in name else version.schema_ref) if version else None

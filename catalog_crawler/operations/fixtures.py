@@ -18,7 +18,9 @@ from catalog_crawler.operations.collect import scratch_workspace
 from catalog_crawler.operations.consume import scan
 from catalog_crawler.operations.formats import write_rows
 from catalog_crawler.operations.history import find_run, require_source
+from catalog_crawler.spec.artifact_rules import arguments_for, declared
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held, InvalidRequest
+from catalog_crawler.spec.names import MAIN, qualified
 from catalog_crawler.storage.raw import RawFolder
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
@@ -63,13 +65,15 @@ def add_fixture(workspace: Workspace, name: str, run_id: str | None = None) -> P
         file.verify()
         files.append(replace(file, path=shutil.copyfile(file.path, draft / file.path.name)))
     answers = {key: answer for key, answer in raw.manifest().get("answers", {}).items() if key.startswith("extraction")}
-    RawFolder(draft).seal(files, complete=True, source=name, **({"answers": answers} if answers else {}))
+    about = {key: value for key, value in (("answers", answers), ("arguments", run.arguments)) if value}
+    RawFolder(draft).seal(files, complete=True, source=name, **about)
     for other, pinned, joined_id in raw.manifest()["joined"]:
         joined = find_run(workspace, joined_id)
         rows = scan_runs(workspace, [joined], contract_of(workspace, joined.schema_ref))
         rows.sink_parquet(_joined_file(draft, other, pinned))
-    with (draft / EXPECTED).open("wb") as expected:
-        write_rows(scan(name, run_id=run.run_id, home=workspace.home), "jsonl", expected)
+    for artifact in (artifact for artifact, own in run.by_artifact().items() if own.schema_ref):
+        with _expected_file(draft, artifact).open("wb") as expected:
+            write_rows(scan(name, artifact=artifact, run_id=run.run_id, home=workspace.home), "jsonl", expected)
     # Git would otherwise change the bodies' line ends on some machines.
     (draft / ".gitattributes").write_text("* -text\n")
     shutil.rmtree(folder, ignore_errors=True)
@@ -83,8 +87,10 @@ def replay(workspace: Workspace, name: str) -> Replay:
         source = workspace.draft(name).source
         if not (folder / EXPECTED).is_file():
             raise InvalidRequest(f"There is no fixture. Run the source, then `catalog-crawler fixtures add {name}`.")
-        expected, recording = _expected_rows(folder / EXPECTED), RawFolder(folder).files()
-        answers = RawFolder(folder).manifest().get("answers", {})
+        expected = {artifact: _expected_rows(_expected_file(folder, artifact)) for artifact in source.published}
+        recording, manifest = RawFolder(folder).files(), RawFolder(folder).manifest()
+        given = {key: value for key, value in manifest.get("arguments", {}).items() if key in declared(source.entry)}
+        answers, arguments = manifest.get("answers", {}), arguments_for(source.entry, given)
         if lost := [file.path for file in recording if not file.path.is_file()]:
             raise InvalidRequest(f"{lost[0]} is missing. Restore it, or add the fixture again.")
     except CatalogCrawlerError as error:
@@ -97,29 +103,40 @@ def replay(workspace: Workspace, name: str) -> Replay:
 
     outcomes: list[Outcome] = []
     with scratch_workspace(source) as scratch:
-        assignment = Assignment(
-            scratch.approved(name), Commons(scratch), recording, StandIns(lookups, Door.replaying(answers))
-        )
+        stand_ins = StandIns(lookups, Door.replaying(answers))
+        assignment = Assignment(scratch.approved(name), Commons(scratch), recording, stand_ins, arguments=arguments)
         crawl_all([assignment], crawl_settings({}), lambda _, outcome: outcomes.append(outcome))
         (outcome,) = outcomes
         if not isinstance(outcome, RunRecord):
             return Replay(name, faults=[str(outcome)])
         if outcome.state != State.PUBLISHED:
-            blamed = {event.field: [event.detail] for event in outcome.drift_events if event.kind != "new_column"}
+            blamed = {
+                qualified(e.artifact, e.field): [e.detail] for e in outcome.drift_events if e.kind != "new_column"
+            }
             return Replay(name, faults=[f"The run was {outcome.state}: {outcome.diagnosis}"], differences=blamed)
-        return _compare(outcome, list(plain_rows(scan(name, home=scratch.home).collect())), expected)
+        result = Replay(name)
+        result.faults += [
+            f"A repair was needed. {e.detail}" for e in outcome.drift_events if e.kind == "selector_repaired"
+        ]
+        for artifact, wanted in expected.items():
+            rows = list(plain_rows(scan(name, artifact=artifact, home=scratch.home).collect()))
+            _compare(result, artifact, outcome.by_artifact()[artifact], rows, wanted)
+        for path in sorted(set(folder.glob("expected-*.jsonl")) - {_expected_file(folder, own) for own in expected}):
+            result.faults.append(f"{path.name} is of an artifact that is no longer published. Add the fixture again.")
+        return result
 
 
-def _compare(run: RunRecord, rows: list[dict[str, Any]], expected: list[dict[str, Any]]) -> Replay:
-    result = Replay(run.source, len(rows))
-    result.faults += [
-        f"A repair was needed. {event.detail}" for event in run.drift_events if event.kind == "selector_repaired"
-    ]
+def _compare(
+    result: Replay, artifact: str, run: RunRecord, rows: list[dict[str, Any]], expected: list[dict[str, Any]]
+) -> None:
+    result.rows += len(rows)
     if len(rows) != len(expected):
-        result.faults.append(f"{len(rows):,} rows came out, and {len(expected):,} are expected.")
+        whose = "" if artifact == MAIN else f" of {artifact}"
+        result.faults.append(f"{len(rows):,} rows{whose} came out, and {len(expected):,} are expected.")
     for name in dict.fromkeys([*run.provenance, *(expected[0] if expected else ())]):
         if name not in run.provenance or (expected and name not in expected[0]):
-            result.differences[name] = ["is not in the contract" if name not in run.provenance else "is not expected"]
+            fault = "is not in the contract" if name not in run.provenance else "is not expected"
+            result.differences[qualified(artifact, name)] = [fault]
             continue
         pairs = enumerate(zip(rows, expected, strict=False), 1)
         wrong = [(n, row[name], wanted.get(name)) for n, (row, wanted) in pairs if row[name] != wanted.get(name)]
@@ -129,13 +146,18 @@ def _compare(run: RunRecord, rows: list[dict[str, Any]], expected: list[dict[str
         if (rung := run.provenance[name]["rung"]) != "declared":
             lines.append(f"was found only by a repair ({rung}); correct its selector")
         if lines:
-            result.differences[name] = lines
-    return result
+            result.differences[qualified(artifact, name)] = lines
+
+
+def _expected_file(folder: Path, artifact: str) -> Path:
+    return folder / (EXPECTED if artifact == MAIN else f"expected-{artifact}.jsonl")
 
 
 def _expected_rows(path: Path) -> list[dict[str, Any]]:
     try:
         return [{**json.loads(line)} for line in path.read_bytes().splitlines() if line.strip()]
+    except FileNotFoundError:
+        raise InvalidRequest(f"{path} is missing. Run the source, and add the fixture again.") from None
     except (ValueError, TypeError) as error:
         raise InvalidRequest(f"{path} is not one JSON object per line: {error}. Mend it, or add it again.") from None
 

@@ -11,6 +11,7 @@ from catalog_crawler.operations.history import require_source
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.repairs import StoredRepair
 from catalog_crawler.storage.workspace import Workspace
@@ -49,12 +50,22 @@ def promote(workspace: Workspace, number: int) -> str:
     if stored.state == "revoked":
         raise InvalidRequest(f"Repair {number} was revoked. Accept it first if it is right after all.")
     draft, repair = workspace.draft(stored.source), Repair.from_stored(number, stored.state, stored.content)
-    if whole_basis(Plan(draft.source)) != stored.basis:
+    if not _fits(draft.source, stored):
         raise InvalidRequest(f"The selectors in {draft.entry.path} were edited since approval. Approve or undo that.")
-    text = _rewritten(draft.entry, draft.entry.data | repair.recipe.entry_changes(draft.source))
-    Source.from_documents(Document.parse(draft.entry.path, text), draft.contract)
+    changes = repair.recipe.entry_changes(draft.source.outputs[stored.artifact])
+    if stored.artifact != MAIN:
+        artifacts = draft.entry.data["artifacts"]
+        changes = {"artifacts": artifacts | {stored.artifact: _changed(artifacts[stored.artifact], changes)}}
+    text = _rewritten(draft.entry, draft.entry.data | changes)
+    Source.from_documents(Document.parse(draft.entry.path, text), draft.contract, draft.others)
     (workspace.home / draft.entry.path).write_text(text, encoding="utf-8")
     return draft.entry.path
+
+
+def _changed(artifact: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A working artifact's fields also say their type, of which a repair knows nothing."""
+    fields = {name: artifact.get("fields", {}).get(name, {}) | own for name, own in changes.get("fields", {}).items()}
+    return artifact | changes | ({"fields": fields} if fields else {})
 
 
 def _rewritten(entry: Document, new: dict[str, Any]) -> str:
@@ -99,14 +110,21 @@ def _applicable(workspace: Workspace, number: int) -> StoredRepair:
 
 
 def _is_current(workspace: Workspace, stored: StoredRepair) -> bool:
-    return whole_basis(Plan(workspace.approved(stored.source).source)) == stored.basis
+    return _fits(workspace.approved(stored.source).source, stored)
+
+
+def _fits(source: Source, stored: StoredRepair) -> bool:
+    return stored.artifact in source.outputs and whole_basis(Plan(source.outputs[stored.artifact])) == stored.basis
 
 
 def _about(workspace: Workspace, stored: StoredRepair) -> dict[str, Any]:
     repair = Repair.from_stored(stored.id, stored.state, stored.content)
     fields = {name: {"extract": repair.recipe.extracts[name]} | proof for name, proof in repair.proofs.items()}
     return {
-        **{key: getattr(stored, key) for key in ("id", "source", "state", "found_in", "found_at", "decided_by")},
+        **{
+            key: getattr(stored, key)
+            for key in ("id", "source", "artifact", "state", "found_in", "found_at", "decided_by")
+        },
         "is_current": _is_current(workspace, stored),
         "cause": repair.cause,
         "url": repair.url,

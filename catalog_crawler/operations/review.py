@@ -20,7 +20,8 @@ def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
     with SourceLock(workspace.data, source):
         recover(workspace, source)
         record = find_run(workspace, run_id)
-        has_blanks = any(found["rung"] == "unproven" for found in record.provenance.values())
+        fields = [found for own in record.by_artifact().values() for found in own.provenance.values()]
+        has_blanks = any(found["rung"] == "unproven" for found in fields)
         if not (record.state == State.PUBLISHED and has_blanks):
             _require_open(workspace, record)
         folders = workspace.folders(record)

@@ -9,14 +9,21 @@ from catalog_crawler.engine.rendering import as_cells, plain_rows
 from catalog_crawler.operations.consume import scan
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.spec.errors import InvalidRequest, suggest
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.workspace import Workspace
 
 
 def trace(
-    workspace: Workspace, name: str, where: dict[str, str], field: str | None, run_id: str | None, limit: int
+    workspace: Workspace,
+    name: str,
+    where: dict[str, str],
+    field: str | None,
+    run_id: str | None,
+    limit: int,
+    artifact: str = MAIN,
 ) -> list[dict[str, Any]]:
     """`where` compares fields with their text in an export; for numbers, any spelling of the value will do."""
-    rows = scan(name, run_id=run_id, lineage=True, home=workspace.home)
+    rows = scan(name, artifact=artifact, run_id=run_id, lineage=True, home=workspace.home)
     fields = [column for column in rows.collect_schema() if column not in LINEAGE]
     for wanted in (*where, *filter(None, [field])):
         if wanted not in fields:
@@ -31,7 +38,7 @@ def trace(
                 break
     if not found:
         raise InvalidRequest(f"No published row of {name} fits. Write values as `export` does, or choose a --run.")
-    return [_origin(workspace, row, [field] if field else fields) for row in found]
+    return [_origin(workspace, artifact, row, [field] if field else fields) for row in found]
 
 
 def _equals(values: pl.Series, text: str) -> pl.Series:
@@ -41,12 +48,12 @@ def _equals(values: pl.Series, text: str) -> pl.Series:
     return same_text | (values.cast(pl.Float64) == pl.Series([text]).cast(pl.Float64, strict=False)).fill_null(False)
 
 
-def _origin(workspace: Workspace, row: dict[str, Any], fields: list[str]) -> dict[str, Any]:
+def _origin(workspace: Workspace, artifact: str, row: dict[str, Any], fields: list[str]) -> dict[str, Any]:
     run = find_run(workspace, row["_run_id"])
     version = workspace.ledger.versions.numbered(run.source, run.version)
     assert version is not None
-    file = next((file for file in workspace.folders(run).raw.files() if file.path.name == row["_raw_file"]), None)
-    if file is None:
+    own, files = run.by_artifact()[artifact], {file.path.name: file for file in workspace.folders(run).raw.files()}
+    if (file := files.get(row["_raw_file"])) is None:
         raise InvalidRequest(f"The raw files of run {run.run_id} are gone. Restore {workspace.folders(run).raw.path}.")
     return {
         "run_id": run.run_id,
@@ -55,9 +62,11 @@ def _origin(workspace: Workspace, row: dict[str, Any], fields: list[str]) -> dic
         "member": row["_member"],
         "position": row["_position"],
         "version": version.number,
-        **{key: getattr(version, key) for key in ("checksum", "schema_ref", "approved_by", "approved_at")},
+        "schema_ref": own.schema_ref,
+        **{key: getattr(version, key) for key in ("checksum", "approved_by", "approved_at")},
+        **{key: getattr(run, key) for key in ("arguments", "hooks") if getattr(run, key)},
         "fields": {
-            name: {"value": row[name]} | {k: v for k, v in run.provenance.get(name, {}).items() if k != "filled"}
+            name: {"value": row[name]} | {k: v for k, v in own.provenance.get(name, {}).items() if k != "filled"}
             for name in fields
         },
     }

@@ -39,7 +39,7 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
         report.entries += 1
         with report.noting(f"catalog/{name}.yaml"):
             draft = workspace.draft(name)
-            checked_refs.add(draft.source.contract.ref)
+            checked_refs.update(draft.contracts)
             require_approvable(workspace, draft, policy)
             report.warnings += _unknown_partners(workspace, draft)
             approved = workspace.ledger.versions.current(name) if workspace.has_ledger else None
@@ -57,6 +57,8 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
 def _unknown_partners(workspace: Workspace, draft: Draft) -> Iterator[str]:
     entry = draft.source.entry
     named: dict[Keys, str | None] = {("steps", n): s.source for n, s in enumerate(entry.steps) if isinstance(s, Join)}
+    for key, artifact in entry.artifacts.items():
+        named |= {("artifacts", key, "steps", n): s.source for n, s in enumerate(artifact.steps) if isinstance(s, Join)}
     named |= {("discovery", "params", name): parameter.source for name, parameter in entry.discovery.params.items()}
     for keys, source in named.items():
         if source and source not in (known := known_sources(workspace)):

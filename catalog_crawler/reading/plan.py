@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from catalog_crawler.reading.table import is_hidden, located
@@ -47,6 +47,7 @@ class Plan:
         self.lists = {
             field.name for field in source.fields if field.data_type.item and not isinstance(field.extract, Ai)
         }
+        self.lists |= {path for field in source.fields for path in _inner_lists(field, field.name)}
         self.labels, self.patterns = self._wanted()
         self._comparable = {comparable(label) for label in self.labels}
 
@@ -93,6 +94,12 @@ class Plan:
         patterns = [e.match for e in columns if e.match]
         patterns += [step.match for step in steps if isinstance(step, Unpivot) and step.match]
         return [label for label in dict.fromkeys(labels) if label not in made], patterns
+
+
+def _inner_lists(field: ContractField, path: str) -> Iterator[str]:
+    for member in field.fields:
+        yield from [f"{path}.{member.name}"] if member.data_type.item else []
+        yield from _inner_lists(member, f"{path}.{member.name}")
 
 
 def _only(wanted: str, headers: list[str]) -> str | None:

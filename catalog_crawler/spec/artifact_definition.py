@@ -20,8 +20,7 @@ def definition_of(source: "Source", name: str) -> dict[str, Any]:
     whole = PATTERNS[source.entry.pattern].under(whole) if source.entry.pattern else whole
     entry = {key: whole[key] for key in _SHARED if key in whole} | whole["artifacts"][name]
     about: dict[str, Any] = {"artifact": name}
-    # A flow or a hook gives files values that discovery does not declare.
-    about |= {"open_params": True} if source.entry.flow or source.entry.hooks.post_discover else {}
+    about |= {"led_by_data": True} if source.is_led_by_data else {}
     if artifact.schema_ref:
         return about | {"entry": entry, "contract": source.definition["contracts"][artifact.schema_ref]}
     fields = {

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from typing_extensions import TypeAliasType
 
 from catalog_crawler.spec.base import Model, Regex, Text, default_tag
@@ -41,20 +41,36 @@ class ColumnIndex(Strategy):
     index: int = Field(description="From 0; -1 is the last.")
 
 
-class CssSelector(Strategy):
+class Selecting(Strategy):
+    attr: str | None = Field(
+        default=None, description="Take this attribute instead of the text. `innerHTML` and `outerHTML` take markup."
+    )
+    fields: "dict[str, Member] | None" = Field(
+        default=None, description="In HTML, for a struct or a list of them: each member's selector within the match."
+    )
+
+    @model_validator(mode="after")
+    def _takes_one_thing(self) -> Self:
+        if self.attr and self.fields:
+            raise ValueError("give either attr or fields, not both.")
+        return self
+
+    def describe(self) -> str:
+        return " ".join(filter(None, (getattr(self, "selector", None), self.attr)))
+
+
+class CssSelector(Selecting):
     """The first match within the row, as a person would read it. A list field takes every match."""
 
     strategy: Literal["css"]
     selector: Css = Field(description="As in `scrapy shell`; `:scope` is the row itself.")
-    attr: str | None = Field(default=None, description="Take this attribute instead of the text.")
 
 
-class XPathSelector(Strategy):
+class XPathSelector(Selecting):
     """As `css`, in HTML or XML. `..` and `ancestor::` reach a parent's values, and `/` the document's."""
 
     strategy: Literal["xpath"]
     selector: XPath = Field(description="XPath 1.0, relative to the row.")
-    attr: str | None = Field(default=None, description="Take this attribute instead of the text.")
 
 
 class TextAnchor(Strategy):
@@ -63,7 +79,21 @@ class TextAnchor(Strategy):
     strategy: Literal["text_anchor"]
     label: Text = Field(description="The label's text. Case and a closing colon do not count.")
     selector: Css | None = Field(default=None, description="Take this element within the value.")
-    attr: str | None = Field(default=None, description="Take this attribute instead of the text.")
+    attr: str | None = Field(default=None, description="As for `css`.")
+
+
+def _css_if_bare(value: object) -> object:
+    return {"strategy": "css", "selector": value} if isinstance(value, str) else value
+
+
+_Within = Annotated[CssSelector | XPathSelector | TextAnchor, Field(discriminator="strategy")]
+Member = TypeAliasType(
+    "Member", Annotated[_Within, BeforeValidator(_css_if_bare, json_schema_input_type=_Within | str)]
+)
+
+
+def members_of(extract: object) -> "dict[str, Member]":
+    return (extract.fields if isinstance(extract, Selecting) else None) or {}
 
 
 class Path(Strategy):

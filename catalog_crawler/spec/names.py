@@ -21,5 +21,9 @@ def split_ref(ref: str) -> tuple[str, int]:
     return match[1], int(match[2])
 
 
+def qualified(artifact: str, field: str) -> str:
+    return field if artifact == MAIN else f"{artifact}:{field}"
+
+
 SourceName = Annotated[str, checked_by(check_source_name)]
 SchemaRef = Annotated[str, checked_by(split_ref)]

@@ -16,7 +16,7 @@ from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.document import Document, Keys
 from catalog_crawler.spec.entry import AS_ARTIFACT, Entry
 from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake, suggest
-from catalog_crawler.spec.extract import AT_ASSEMBLY, Ai, Assembled, Nested, Param, SqlExpression
+from catalog_crawler.spec.extract import AT_ASSEMBLY, Ai, Assembled, Nested, Param, SqlExpression, members_of
 from catalog_crawler.spec.field import SOURCE_LOCAL, ContractField
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.parameters import Parameter
@@ -64,6 +64,14 @@ class Source:
     def is_working(self) -> bool:
         """Whether it is an artifact with no contract of its own, which is not published."""
         return "working" in self.definition
+
+    @property
+    def is_led_by_data(self) -> bool:
+        """Whether a list's rows, a flow or a hook choose its files, and give them values that no parameter declares."""
+        entry = self.entry
+        return bool(
+            entry.discovery.detail or entry.flow or entry.hooks.post_discover or "led_by_data" in self.definition
+        )
 
     @cached_property
     def outputs(self) -> "dict[str, Source]":
@@ -204,9 +212,12 @@ def _field_problems(source: Source, field: ContractField, names: list[str]) -> I
     for extract in (place, *place.fallbacks) if place else ():
         if not isinstance(extract, str) and (problem := _unsuited(source, extract.strategy)):
             yield "extract", problem
+    if members_of(place) and source.entry.container.kind != "html":
+        yield "extract", "a selector has fields in HTML only. Explode the rows instead, or use XPath for each value."
+    elif problem := _group_problem(field, place):
+        yield "extract", problem
     discovery = source.entry.discovery
-    is_all_declared = not isinstance(discovery, Selection) and not discovery.detail
-    is_all_declared &= not (source.entry.flow or source.entry.hooks.post_discover or "open_params" in source.definition)
+    is_all_declared = not isinstance(discovery, Selection) and not source.is_led_by_data
     if isinstance(place, Param) and is_all_declared and (name := place.name or field.name) not in discovery.params:
         yield "extract", f'{source.name} has no parameter "{name}". {suggest(name, discovery.params)}'
     if field.tz == SOURCE_LOCAL and not source.entry.timezone:
@@ -214,6 +225,19 @@ def _field_problems(source: Source, field: ContractField, names: list[str]) -> I
     for name in field.series or ():
         if name not in names or name in source.assembled:
             yield "series", f'"{name}" is not a field. {suggest(name, names)}'
+
+
+def _group_problem(field: ContractField, extract: object) -> str | None:
+    members, declared = members_of(extract), {member.name: member for member in field.fields}
+    if members and str(field.data_type) not in ("struct", "list<struct>"):
+        return f"a selector with fields needs a struct or list<struct>, and {field.name} is a {field.type}."
+    for name, selector in members.items():
+        if name not in declared:
+            return f'{field.name} has no member "{name}". {suggest(name, declared)}'
+        if problem := _group_problem(declared[name], selector):
+            return problem
+    lacking = next((name for name in declared if name not in members), None) if members else None
+    return lacking and f"the member {lacking} of {field.name} has no selector. Add it under fields."
 
 
 def _mark_problem(source: Source, mark: Parameter) -> tuple[str, str] | None:

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 from w3lib.url import safe_url_string
 
 from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.stored import read_stored, write_stored
 
@@ -47,6 +48,11 @@ class RawFile:
     is_missing: bool = False
     # The body echoed a secret, in whose place it now has a mark.
     is_redacted: bool = False
+    # In a flow: the artifacts that read it, the node that kept it, and the way to it from the root, each step a raw
+    # file's name with the position of the row that was followed, or None.
+    artifacts: list[str] = field(default_factory=lambda: [MAIN])
+    node: str | None = None
+    ancestors: list[tuple[str, int | None]] = field(default_factory=list)
 
     @classmethod
     def local(cls, path: Path, url: str) -> "RawFile":
@@ -102,7 +108,10 @@ class RawFolder:
         return read_stored(self.path / MANIFEST)
 
     def files(self) -> list[RawFile]:
-        return [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
+        files = [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
+        for file in files:
+            file.ancestors = [(name, position) for name, position in file.ancestors]
+        return files
 
 
 def save(body: bytes, place: Path) -> str:

@@ -1,23 +1,31 @@
 """The requests that an entry itself names: one for each combination of its parameters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from math import prod
 
 import polars as pl
 
+from catalog_crawler.crawling.discovery.hooked import after_hooks
 from catalog_crawler.crawling.discovery.timeline import high_water_mark, periods_due
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.engine.run import Run
 from catalog_crawler.reading.table import as_text
-from catalog_crawler.spec.discovery_base import MAX_REQUESTS
+from catalog_crawler.spec.discovery_base import MAX_REQUESTS, Selection
 from catalog_crawler.spec.errors import FetchFailed, Held, quoted, suggest
 from catalog_crawler.spec.parameters import Parameter
 from catalog_crawler.spec.placeholders import Value
 from catalog_crawler.storage.raw import RawFile
 
 
-def first_requests(run: Run, recording: list[RawFile] | None) -> Iterator[Ask]:
+def first_requests(run: Run, recording: list[RawFile] | None) -> Iterable[Ask]:
+    entry, asks = run.source.entry, _combinations(run, recording)
+    # Otherwise these only lead to what is to be discovered.
+    are_the_data = not (isinstance(entry.discovery, Selection) or entry.discovery.detail or entry.flow)
+    return after_hooks(run, asks) if are_the_data else asks
+
+
+def _combinations(run: Run, recording: list[RawFile] | None) -> Iterator[Ask]:
     params = run.source.entry.discovery.params
     # Parameters from one source move together, row by row.
     choices: dict[str, list[dict[str, Value]]] = {}

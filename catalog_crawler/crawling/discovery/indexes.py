@@ -11,7 +11,7 @@ from lxml import etree
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.markup import Element
-from catalog_crawler.reading.containers.xml import _parse as parse_xml
+from catalog_crawler.reading.containers.xml import parse_xml
 from catalog_crawler.reading.unpack import Unpacker
 from catalog_crawler.spec.errors import FetchFailed, Held, quoted
 from catalog_crawler.storage.raw import RawFile

@@ -13,8 +13,8 @@ from catalog_crawler.reading.containers.html_labels import (
     plain_label,
     under_heading,
 )
-from catalog_crawler.reading.containers.markup import Element, readable_text, select, select_css
-from catalog_crawler.spec.extract import CssSelector, Extract, TextAnchor, XPathSelector
+from catalog_crawler.reading.containers.markup import Element, markup, readable_text, select, select_css
+from catalog_crawler.spec.extract import CssSelector, Extract, TextAnchor, XPathSelector, members_of
 from catalog_crawler.spec.selectors import css_to_xpath
 
 Selector = CssSelector | XPathSelector | TextAnchor
@@ -54,10 +54,12 @@ class FieldSelectors:
     def __init__(self, extracts: Mapping[str, Extract | None], lists: set[str], section: str | None = None) -> None:
         self.selectors = {name: e for name, e in extracts.items() if isinstance(e, Selector)}
         self._lists, self._section = lists, section
+        self._groups = {name for name, extract in self.selectors.items() if members_of(extract)}
         self._by_outline = {
             name
             for name, extract in self.selectors.items()
             if isinstance(extract, CssSelector) and name not in lists and _OUTLINE_ONLY.fullmatch(extract.selector)
+            if name not in self._groups
         }
         self._positions: dict[Outline, dict[str, int | None]] = {}
         self._table: Element | None = None
@@ -75,7 +77,10 @@ class FieldSelectors:
                 else:
                     first = next(iter(matched := self.matches(row, self.selectors[name])), None)
                 firsts.append(first)
-                if name in self._lists:
+                if name in self._groups:
+                    grouped = self._taken(matched, self.selectors[name], name)
+                    values.append(grouped and json.dumps(grouped, ensure_ascii=False))
+                elif name in self._lists:
                     texts = list(filter(None, (value_of(match, attr) for match in matched)))
                     values.append(json.dumps(texts) if texts else None)
                 else:
@@ -87,6 +92,22 @@ class FieldSelectors:
         if self._section is None:
             return found
         return [match for match in found if under_heading([element_of(match, row)], self._section)]
+
+    def _taken(self, matched: list[Match], extract: Selector, path: str) -> Any:
+        """A group's value, or a member's. A match in which no member is found, such as a header row, is none."""
+        is_list, members = path in self._lists, members_of(extract)
+        values = [
+            self._group(match, members, path) if members else value_of(match, extract.attr)
+            for match in (matched if is_list else matched[:1])
+        ]
+        found = list(filter(None, values))
+        return (found if is_list else found[0]) if found else None
+
+    def _group(self, match: Match, members: Mapping[str, Selector], path: str) -> dict[str, Any]:
+        if isinstance(match, str):
+            return {}
+        taken = {name: self._taken(self.matches(match, e), e, f"{path}.{name}") for name, e in members.items()}
+        return {name: value for name, value in taken.items() if value}
 
     def _anchored(self, row: Element, anchor: TextAnchor) -> list[Match]:
         labels, header_rows = self._header_over(row) if row.tag == "tr" else ([], [])
@@ -128,4 +149,6 @@ def element_of(match: Match, row: Element) -> Element:
 def value_of(match: Match, attr: str | None) -> str | None:
     if isinstance(match, str):
         return " ".join(match.split()) or None
+    if attr in ("innerHTML", "outerHTML"):
+        return markup(match, is_inner=attr == "innerHTML").strip() or None
     return ((match.get(attr) or "").strip() if attr else readable_text(match)) or None

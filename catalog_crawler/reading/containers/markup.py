@@ -3,6 +3,7 @@
 import re
 import threading
 from functools import lru_cache
+from html import escape
 from typing import Any
 from urllib.parse import urljoin
 
@@ -84,6 +85,14 @@ def as_matches(result: Any) -> list[Any]:
 def is_hidden(element: Element) -> bool:
     style = element.get("style")
     return element.get("hidden") is not None or bool(style and _HIDING_STYLE.search(style))
+
+
+def markup(element: Element, *, is_inner: bool) -> str:
+    if not is_inner:
+        return etree.tostring(element, method="html", encoding="unicode", with_tail=False)
+    text = element.text or ""
+    children = (etree.tostring(child, method="html", encoding="unicode") for child in element)
+    return (text if element.tag in ("script", "style") else escape(text, quote=False)) + "".join(children)
 
 
 def readable_text(element: Element) -> str:

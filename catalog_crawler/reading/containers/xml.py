@@ -39,7 +39,7 @@ class XmlReader:
         self._mentioned |= {extract.attr for extract in self._selectors.values() if extract.attr}
 
     def read(self, body: Body) -> Iterator[Table]:
-        root = _parse(body.text(self._spec.encoding, markup=True), body)
+        root = parse_xml(body.text(self._spec.encoding, markup=True), body)
         prefixes = XPATH_NAMESPACES | _declared_prefixes(root) | self._spec.namespaces
         named = set(self._spec.namespaces.values())
         _drop_namespaces([e for e in root.iter("{*}*") if not e.prefix and _namespace(e) not in named])
@@ -100,7 +100,7 @@ class _Selector:
             raise Held(f"{self._xpath.path} cannot be evaluated in {self._body}: {error}. {advice}") from None
 
 
-def _parse(text: str, body: Body) -> Element:
+def parse_xml(text: str, body: Body) -> Element:
     if _DOCTYPE.match(text) and "<!ENTITY" in text:
         raise Held(f"{body} declares XML entities, which are refused: they can read files or fill the memory.")
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, huge_tree=True)

@@ -173,7 +173,6 @@ def test_addresses_made_of_the_values_of_a_json_list(site, space):
     assert "lead elsewhere" in refused(space, state="quarantined")
 
 
-@pytest.mark.xfail(strict=True, reason="Projection reports a column as missing if one file lacks it.")
 def test_optional_key_that_some_json_pages_lack_is_no_drift(site, space):
     site.serve("/1", {"n": 1, "note": "old"})
     site.serve("/2", {"n": 2})
