@@ -11,6 +11,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
+from catalog_crawler.crawling.browsing import FROM_BROWSER
 from catalog_crawler.crawling.http import SPOOL_TO
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.reading.body import Body
@@ -35,6 +36,8 @@ class HealingMiddleware:
 
     async def process_response(self, request: Request, response: Response) -> Response:
         run, place = self._spider.run, request.meta.get(SPOOL_TO)
+        if FROM_BROWSER in request.meta:
+            return response
         is_page = response.status == HTTPStatus.OK and response.body[:64].lstrip(BOM_UTF8 + b" \t\r\n").startswith(b"<")
         if is_page and len(response.body) <= _LARGEST_PAGE and place and run and run.examines_on_arrival:
             # A login page that came instead of the data is asked for again, and must not be mended.

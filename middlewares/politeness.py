@@ -1,5 +1,6 @@
 """Holds each request until robots.txt and its host's budget let it go, and reports rejections to that budget."""
 
+import asyncio
 from typing import Self
 
 from scrapy import Request, signals
@@ -37,6 +38,9 @@ class PolitenessMiddleware:
         # A folder on this machine has no host to be gentle with.
         if host := urlparse_cached(request).hostname:
             self._turns[request] = await self._admission.admit(request, host)
+            # A request that is cancelled, as when its tab closes, reaches neither of the hooks below.
+            if task := asyncio.current_task():
+                task.add_done_callback(lambda _: self._give_up(request))
 
     def process_response(self, request: Request, response: Response) -> Response:
         turn = self._turns.pop(request, None)
@@ -45,10 +49,13 @@ class PolitenessMiddleware:
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        if turn := self._turns.pop(request, None):
-            turn.end(None)
+        self._give_up(request)
 
     def spider_closed(self) -> None:
-        """A cancelled request reaches neither hook, and other sources wait for its place."""
+        """Other sources wait for the places of the requests that are still out."""
         while self._turns:
             self._turns.popitem()[1].end(None)
+
+    def _give_up(self, request: Request) -> None:
+        if turn := self._turns.pop(request, None):
+            turn.end(None)

@@ -1,6 +1,5 @@
 """Hands each page of a source with `render: true` to the browser, and passes on its DOM."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from scrapy import Request
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 class RenderingMiddleware:
     def __init__(self, crawler: Crawler, *, trusts_end: bool) -> None:
         self._crawler, self._trusts_end = crawler, trusts_end
+        self._renderer: Renderer | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -31,6 +31,11 @@ class RenderingMiddleware:
             raise NotConfigured
         return cls(crawler, trusts_end=transport.trust_connection_close)
 
+    async def process_request(self, request: Request) -> None:
+        # After a redirect, the jar may know better than the browser.
+        if self._renderer and REQUEST_KEY in request.meta and "redirect_times" not in request.meta:
+            await self._renderer.take_cookies(request)
+
     async def process_response(self, request: Request, response: Response) -> Response:
         from catalog_crawler.crawling.browsing.relay import Answer
         from catalog_crawler.crawling.browsing.wanted import is_cut_short, is_page
@@ -41,10 +46,10 @@ class RenderingMiddleware:
         if UNFRAMED in response.flags and not self._trusts_end and is_cut_short(answer):
             # A browser would mend a page that was cut short. The fetcher refuses it.
             return response
+        self._renderer = self._renderer or self._new_renderer()
         return await self._renderer.render(request, response, answer)
 
-    @cached_property
-    def _renderer(self) -> "Renderer":
+    def _new_renderer(self) -> "Renderer":
         from catalog_crawler.browser.launch import require_extra
 
         require_extra()

@@ -16,6 +16,8 @@ from catalog_crawler.spec.errors import quoted
 
 _START_SECONDS = 60
 _STOP_SECONDS = 5
+# Chromium keeps a socket in its temporary folder, and the path of a socket cannot be long.
+_LONGEST_PARENT = 30
 # Its input ends when we close it or die, SIGKILL included. Chromium leads a process group of its own.
 _JANITOR = """
 read browser && { read _; kill -s KILL -- "-$browser" || kill -s KILL "$browser"; }
@@ -27,7 +29,8 @@ class LocalChromium:
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         # The profile, downloads and every temporary file.
-        self.folder = Path(tempfile.mkdtemp(prefix="catalog-browser-"))
+        parent = "/tmp" if len(tempfile.gettempdir()) > _LONGEST_PARENT else None
+        self.folder = Path(tempfile.mkdtemp(prefix="catalog-browser-", dir=parent))
         self._janitor = subprocess.Popen(
             ["/bin/sh", "-c", _JANITOR, "janitor", self.folder],
             stdin=subprocess.PIPE,

@@ -15,6 +15,7 @@ QUIET_SECONDS = 0.2
 # A timer up to this long is waited for. A page that only ticks, like a clock or a carousel, is taken after as long.
 PATIENCE_SECONDS = 3
 _WITHOUT_ROWS_SECONDS = 1.5
+_SOCKET_SECONDS = 1
 _LOOK_SECONDS = 0.05
 
 # Runs before the page's own scripts. A quiet page with a timer running may be about to add rows.
@@ -43,6 +44,7 @@ _STATE = """() => [
 
 class Activity(Protocol):
     last_active: float
+    open_sockets: int
 
     @property
     def awaited(self) -> Sized: ...
@@ -76,6 +78,8 @@ async def settle(page: Page, activity: Activity, rows: str | None, limit: float)
                 if seen:
                     activity.note_progress()
             seen = sight
+            # More may come down an open socket at any time.
+            timers += [_SOCKET_SECONDS] if activity.open_sockets else []
             is_missing = rows is not None and not sight.has_rows
             longest = limit * 2 / 3 if is_missing else min(PATIENCE_SECONDS, limit / 3)
             wait = QUIET_SECONDS + max((delay for delay in timers if delay <= longest), default=0)

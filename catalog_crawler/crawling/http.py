@@ -2,8 +2,8 @@
 
 import asyncio
 import ssl
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Awaitable, Callable
+from functools import cache, partial
 from ipaddress import ip_address
 from typing import Self
 
@@ -28,6 +28,9 @@ KEEP_FIRST = "keep_first_bytes"
 TLS = "tls_context"
 SIGN = "sign"
 Signer = Callable[[Request], Request]
+# Request meta: for the handshake of a WebSocket, what takes the open socket; and, from here, what ends the transfer.
+TAKE_SOCKET = "take_socket"
+ABORT = "abort"
 # Response flag: only the closing of the connection said that the body had ended.
 UNFRAMED = "unframed"
 # Past its timeout, a transfer goes on only while it averages this many bytes a second.
@@ -49,6 +52,9 @@ class _Reply(aiohttp.ClientResponse):
         self.peer = connection.transport.get_extra_info("peername", [None])[0] if connection.transport else None
         protocol = connection.protocol
         await super().start(connection)
+        if 300 <= self.status < 400 and "Sec-WebSocket-Key" in self.request_info.headers:
+            # aiohttp would follow it, past every middleware. Browsers do not.
+            raise TransferRefused("the WebSocket's handshake was redirected")
         if protocol is not None and not self.content.is_eof() and not _is_framed(self):
             self.hangup = protocol.closed
             if self.hangup:
@@ -80,6 +86,8 @@ class HttpHandler:
 
     async def download_request(self, request: Request) -> Response:
         seconds: float = request.meta.get("download_timeout", 30)
+        if ABORT in request.meta and (task := asyncio.current_task()):
+            request.meta[ABORT] = task.cancel
         try:
             async with asyncio.timeout(seconds) as deadline:
                 return await self._exchange(request, deadline, seconds)
@@ -116,14 +124,12 @@ class HttpHandler:
             credentials = aiohttp.BasicAuth.decode(login)
             proxy = URL(proxy).with_user(credentials.login).with_password(credentials.password)
         # A proxy resolves names itself, and is usually at a private address.
-        async with self._session(guarded=bool(meta.get(PUBLIC_ONLY)) and not proxy).request(
-            request.method,
-            URL(sent.url, encoded=True),
-            headers=headers,
-            data=sent.body or None,
-            proxy=proxy,
-            allow_redirects=False,
-            ssl=meta.get(TLS) or (self._verify and (_tls_context() if request.url.startswith("https") else True)),
+        session, url = self._session(guarded=bool(meta.get(PUBLIC_ONLY)) and not proxy), URL(sent.url, encoded=True)
+        tls = meta.get(TLS) or (self._verify and (_tls_context() if request.url.startswith("https") else True))
+        if meta.get(TAKE_SOCKET):
+            return await _open_socket(request, partial(session.ws_connect, url, proxy=proxy, ssl=tls), headers)
+        async with session.request(
+            request.method, url, headers=headers, data=sent.body or None, proxy=proxy, allow_redirects=False, ssl=tls
         ) as reply:
             meta["download_latency"] = clock() - started
             overflow = meta.get(SPOOL_TO) if self._may_spool else None
@@ -159,6 +165,20 @@ class HttpHandler:
                 max_field_size=65536,
             )
         return self._sessions[guarded]
+
+
+async def _open_socket(
+    request: Request, connect: Callable[..., Awaitable[aiohttp.ClientWebSocketResponse]], headers: dict[str, str]
+) -> Response:
+    protocols = [name for name in headers.pop("Sec-Websocket-Protocol", "").split(",") if name]
+    try:
+        socket = await connect(headers=headers, protocols=protocols, max_msg_size=2**26)
+    except aiohttp.WSServerHandshakeError as error:
+        if error.status < 400:
+            raise
+        return Response(request.url, status=error.status, headers=dict(error.headers or {}))
+    request.meta[TAKE_SOCKET](socket)
+    return Response(request.url, status=101)
 
 
 def _hint(request: Request, error: Exception) -> str:

@@ -52,6 +52,8 @@ DOWNLOADER_MIDDLEWARES_BASE = _without(
 DOWNLOADER_MIDDLEWARES = {
     # After retries and redirects, so that it sees only the page that counts.
     "middlewares.healing.HealingMiddleware": 540,
+    # Before healing, which is to see the DOM rather than the shell.
+    "middlewares.rendering.RenderingMiddleware": 545,
     "middlewares.boundaries.BoundariesMiddleware": 650,
     "middlewares.cookies.LazyCookiesMiddleware": 700,
     # Sees a response before redirects, cookies and healing do, so that none of them sees a secret.
@@ -80,3 +82,5 @@ CATALOG_MAX_WAIT = 600
 CATALOG_MAX_RUN_TIME = 12 * 3600
 # How many sources `catalog-crawler run` has under way at once.
 CATALOG_CONCURRENT_SOURCES = 32
+# How many of them may have a browser at once. CATALOG_BROWSER, here or in the environment, is Chromium's path.
+CATALOG_CONCURRENT_BROWSERS = 4

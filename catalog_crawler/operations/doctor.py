@@ -9,6 +9,7 @@ from typing import Literal
 
 from cryptography.x509 import Certificate
 
+from catalog_crawler.browser.launch import SETTING, NoBrowser, find_browser
 from catalog_crawler.crawling.auth import tls
 from catalog_crawler.crawling.auth.account import Account
 from catalog_crawler.crawling.secrets.keyring import Keyring
@@ -28,7 +29,7 @@ NEAR_EXPIRY = timedelta(days=30)
 @dataclass(frozen=True)
 class Finding:
     source: str
-    kind: Literal["entry", "extra", "binding", "secret", "certificate", "refusal"]
+    kind: Literal["entry", "extra", "browser", "binding", "secret", "certificate", "refusal"]
     message: str
     severity: Literal["fault", "warning"] = "fault"
 
@@ -55,9 +56,16 @@ def _reads_pdf(entry: Entry) -> bool:
     return "pdf" in (entry.container.kind, detail and detail.container.kind)
 
 
+def _uses_browser(entry: Entry) -> bool:
+    renders = getattr(entry.transport, "render", False)
+    resources = entry.flow.resources.values() if entry.flow else ()
+    return renders or any(resource.render for resource in resources)
+
+
 # An extra that has the name of a store of secrets is also needed by whatever refers to that store.
 EXTRAS = {
     "aws": Extra("boto3", lambda entry: entry.transport.kind == "s3"),
+    "browser": Extra("scrapy_playwright", _uses_browser),
     "mail": Extra("imapclient", lambda entry: entry.transport.kind == "mailbox"),
     "models": Extra("pydantic_ai", needed_by_policy=lambda policy: any(route for _, route in policy.models.routes)),
     "pdf": Extra("pdfplumber", _reads_pdf),
@@ -116,7 +124,7 @@ async def _of_entry(workspace: Workspace, entry: Entry, policy: Policy) -> Async
     keyring, references, is_readable = Keyring(entry, policy, workspace.home), list(references_in(entry)), True
     stores = {reference.partition(":")[0] for _, reference in references}
     needed = [name for name, extra in EXTRAS.items() if name in stores or extra.needed_by_entry(entry)]
-    for finding in _missing_extras(entry.name, needed):
+    for finding in (*_missing_extras(entry.name, needed), *_missing_browser(entry)):
         yield finding
     for keys, reference in references:
         kind: Literal["binding", "secret"] = "binding"
@@ -161,6 +169,16 @@ def _expiry(source: str, reference: str, certificate: Certificate) -> Finding | 
         return Finding(source, "certificate", f"The certificate {reference} expired on {end:%Y-%m-%d}. Replace it.")
     message = f"The certificate {reference} expires on {end:%Y-%m-%d}. Renew it before then."
     return Finding(source, "certificate", message, "warning") if left < NEAR_EXPIRY else None
+
+
+def _missing_browser(entry: Entry) -> Iterator[Finding]:
+    if _uses_browser(entry):
+        from catalog_crawler.crawling.runner import crawl_settings
+
+        try:
+            find_browser(crawl_settings({}).get(SETTING))
+        except NoBrowser as error:
+            yield Finding(entry.name, "browser", str(error))
 
 
 def _missing_extras(source: str, needed: list[str]) -> Iterator[Finding]:

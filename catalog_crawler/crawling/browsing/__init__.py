@@ -12,5 +12,5 @@
 Its modules import Playwright, so call `catalog_crawler.browser.launch.require_extra` before importing them.
 """
 
-# Request meta: the browser asks for this, so it carries the browser's cookies and is not rendered in its turn.
+# Request meta: the browser asks for this, so it is not one of the run's files.
 FROM_BROWSER = "from_browser"

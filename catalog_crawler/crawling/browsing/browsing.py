@@ -17,7 +17,6 @@ from catalog_crawler.crawling.browsing.gate import Gate
 from catalog_crawler.crawling.browsing.relay import Relay
 
 _ATTRIBUTE = "catalog_browsing"
-_DEFAULT_BROWSERS = 4
 # Shared by the sources of one process.
 _PLACES: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
@@ -56,7 +55,7 @@ class Browsing:
         """A remote browser would be connected to here. A proxy needs nothing: it is the downloader's matter."""
         settings, loop = self._crawler.settings, asyncio.get_running_loop()
         options = launch_options(settings.get(SETTING), offline=True)
-        most = max(1, settings.getint("CATALOG_CONCURRENT_BROWSERS", _DEFAULT_BROWSERS))
+        most = max(1, settings.getint("CATALOG_CONCURRENT_BROWSERS"))
         await self._cleanup.enter_async_context(_PLACES.setdefault(loop, asyncio.Semaphore(most)))
         chromium = LocalChromium(options)
         self._cleanup.push_async_callback(chromium.stop)

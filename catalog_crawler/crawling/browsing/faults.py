@@ -50,8 +50,11 @@ def first_line(error: Error) -> str:
     return quoted(error.message.partition("\n")[0], most=200)
 
 
-def is_needed(kind: str, method: str, url: str, page_url: str) -> bool:
+def is_needed(kind: str, method: str, url: str, page_url: str, asker: str) -> bool:
     """Whether the page may lack rows without it. In doubt it may, and the entry can say otherwise."""
+    if _site(asker) != _site(page_url):
+        # Another site's frame, such as a chat or an advert.
+        return False
     is_own = _site(url) == _site(page_url)
     if kind in DATA:
         # A site's own /track/123 is more likely a parcel than a visitor.

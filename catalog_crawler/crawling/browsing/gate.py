@@ -53,7 +53,11 @@ class Gate:
         parts = [part.get("bytes") for part in request.get("postDataEntries", ())]
         body = b"".join(b64decode(part or "") for part in parts)
         call = Call(request["url"], request["method"], request["headers"], body, event["resourceType"])
-        call.is_page = traffic is not None and call.kind == "Document" and event["frameId"] in traffic.main_frames
+        if traffic:
+            is_main, is_popup = event["frameId"] == traffic.main_frame, event["frameId"] in traffic.popups
+            call.is_from_frame = not (is_main or is_popup)
+            if call.kind == "Document":
+                call.is_page, call.is_popup = is_main, is_popup
         if traffic is None or traffic.skips(call):
             await self._hand_in(event, None)
             return
@@ -116,6 +120,9 @@ class Gate:
             return None
         owner = self._holder_of(target.get("openerId") or target.get("parentFrameId"))
         in_context = (tab for tab, (context, _) in reversed(self.tabs.items()) if context == target["browserContextId"])
-        if owner := owner or next(in_context, None):
+        # A tab that is closing may still ask for something, and must not pass for a popup of its neighbour.
+        if owner := owner or (next(in_context, None) if "worker" in target["type"] else None):
             owner.frames.add(frame)
+            if target["type"] == "page":
+                owner.popups.add(frame)
         return owner

@@ -4,10 +4,12 @@ import asyncio
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
+from aiohttp import ClientWebSocketResponse
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -16,7 +18,7 @@ from catalog_crawler.crawling.addresses import is_public
 from catalog_crawler.crawling.auth.grant import GRANT, Download
 from catalog_crawler.crawling.browsing import FROM_BROWSER
 from catalog_crawler.crawling.failures import NETWORK_ERRORS, TransferRefused
-from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED
+from catalog_crawler.crawling.http import ABORT, SPOOL_TO, SPOOLED, TAKE_SOCKET
 from catalog_crawler.spec.errors import FetchFailed
 
 if TYPE_CHECKING:
@@ -39,9 +41,15 @@ class Call:
     body: bytes
     # CDP's resource type.
     kind: str
+    # Whether it is the tab's own document, a popup's, or comes from a frame.
     is_page: bool = False
+    is_popup: bool = False
+    is_from_frame: bool = False
     # From when it is handed to the downloader until its turn comes, and between retries.
     is_waiting: bool = False
+    # Its latest try, and the socket that a handshake opened.
+    sent: Request | None = None
+    socket: ClientWebSocketResponse | None = None
 
 
 @dataclass
@@ -116,7 +124,9 @@ class Relay:
 
     async def _download(self, call: Call, meta: dict[str, Any]) -> Answer:
         # The browser follows redirects itself, and asks again for each hop.
-        meta = meta | {FROM_BROWSER: call, "dont_redirect": True, "dont_merge_cookies": True}
+        meta = meta | {FROM_BROWSER: call, "dont_redirect": True, "dont_merge_cookies": True, ABORT: None}
+        if call.kind == "WebSocket":
+            meta |= {TAKE_SOCKET: partial(setattr, call, "socket"), "dont_cache": True}
         meta[SPOOL_TO] = self._folder / f"body-{next(self._numbers)}"
         # To send a form twice could do twice what it does.
         meta["dont_retry"] = call.kind == "Document" and call.method != "GET"
@@ -126,6 +136,13 @@ class Relay:
             response = await self._sender_of(request)(request)
         except (*NETWORK_ERRORS, TransferRefused, ValueError) as error:
             raise FetchFailed(f"{call.url[:200]} could not be fetched: {error}.") from None
+        except asyncio.CancelledError:
+            # Scrapy stops waiting for a transfer, but lets it run.
+            if call.sent and (abort := call.sent.meta[ABORT]):
+                abort()
+            raise
+        finally:
+            call.sent = None
         return Answer.of(response, response.meta)
 
     def _sender_of(self, request: Request) -> Download:
@@ -136,7 +153,7 @@ class Relay:
 
     def _reached_downloader(self, request: Request) -> None:
         if call := request.meta.get(FROM_BROWSER):
-            call.is_waiting = False
+            call.is_waiting, call.sent = False, request
 
     def _left_downloader(self, request: Request) -> None:
         if call := request.meta.get(FROM_BROWSER):

@@ -9,6 +9,7 @@ from playwright.async_api import Error, Page
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.http.request import VerboseCookie
 from scrapy_playwright.page import PageMethod
 
 from catalog_crawler.browser.snapshot import dom_of
@@ -16,7 +17,7 @@ from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN
 from catalog_crawler.crawling.auth.grant import GRANT
 from catalog_crawler.crawling.browsing.browsing import Browsing
 from catalog_crawler.crawling.browsing.context import Context, ContextOptions
-from catalog_crawler.crawling.browsing.faults import first_line
+from catalog_crawler.crawling.browsing.faults import answered, first_line
 from catalog_crawler.crawling.browsing.handler import PlaywrightHandler
 from catalog_crawler.crawling.browsing.relay import Answer
 from catalog_crawler.crawling.browsing.tab import Tab
@@ -40,7 +41,21 @@ class Renderer:
         # It would be applied to the DOM too, unless a byte-order mark overrules it.
         self._mark = BOM_UTF8 * any(getattr(container, "encoding", None) for container in containers)
         self._context: Context | None = None
+        self._passed_on: dict[tuple[str, str, str], str] = {}
         self._opening, self._tabs = asyncio.Lock(), asyncio.Semaphore(MOST_TABS)
+
+    async def take_cookies(self, request: Request) -> None:
+        """Those that scripts and their requests have set go into Scrapy's jar, for the next page's own request."""
+        if self._context is None:
+            return
+        cookies = await answered(self._context.playwright.cookies(request.url), f"give its cookies for {request.url}")
+        for cookie in cookies:
+            if self._passed_on.get(key := (cookie["domain"], cookie["path"], cookie["name"])) != cookie["value"]:
+                self._passed_on[key] = cookie["value"]
+                new: VerboseCookie = {"name": cookie["name"], "value": cookie["value"], "path": cookie["path"]}
+                if cookie["domain"].startswith("."):
+                    new["domain"] = cookie["domain"]
+                request.cookies = [*cast("list[VerboseCookie]", request.cookies), new]
 
     async def render(self, request: Request, response: Response, page: Answer) -> Response:
         """`page` is `response` for the browser. Its turn with the host is over, so its own requests can have one."""

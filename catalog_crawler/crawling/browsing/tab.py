@@ -1,6 +1,8 @@
 """A Playwright page, with a clock that politeness stops and an account of its requests."""
 
 import asyncio
+import logging
+import re
 import shutil
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -15,11 +17,14 @@ from catalog_crawler.browser.settling import settle
 from catalog_crawler.browser.snapshot import dom_of
 from catalog_crawler.crawling.browsing.faults import BrowserLost, TimedOut, first_line
 from catalog_crawler.crawling.browsing.gate import Gate
+from catalog_crawler.crawling.browsing.sockets import connect
 from catalog_crawler.crawling.browsing.traffic import Traffic
 from catalog_crawler.spec.errors import FetchFailed
 
 if TYPE_CHECKING:
     from catalog_crawler.crawling.spider import SourceSpider
+
+logger = logging.getLogger(__name__)
 
 # Past so many requests within one limit, waiting for their turns counts too. Else a page could ask for ever.
 MOST_PACED_REQUESTS = 500
@@ -97,7 +102,11 @@ class Tab:
         With `rows`, a CSS selector as the HTML reader takes it, it waits for those, and tells whether they came.
         """
         has_rows = await settle(self.page, self.traffic, rows, self._seconds)
+        if self._is_popup and self.traffic.popup_fault:
+            self.traffic.faults["page"], self.traffic.popup_fault = self.traffic.popup_fault, None
         self.raise_faults()
+        if rows and not has_rows and self.traffic.lost_script:
+            logger.warning("%s shows no rows, perhaps for want of a script. %s", self.url, self.traffic.lost_script)
         return has_rows
 
     def raise_faults(self) -> None:
@@ -144,12 +153,13 @@ class Tab:
                 await asyncio.gather(*(page.close() for page in (*self._popups, self.page)), return_exceptions=True)
 
     async def attach(self) -> None:
-        """Tells the gate which frames are this tab's."""
+        """Tells the gate which frames are this tab's, and takes over its WebSockets."""
         session = await self.page.context.new_cdp_session(self.page)
         session.on("Page.frameAttached", lambda event: self.traffic.frames.add(event["frameId"]))
         _, found = await asyncio.gather(session.send("Page.enable"), session.send("Target.getTargetInfo"))
         self.traffic.frames.add(found["targetInfo"]["targetId"])
-        self.traffic.main_frames.add(found["targetInfo"]["targetId"])
+        self.traffic.main_frame = found["targetInfo"]["targetId"]
+        await self.page.route_web_socket(re.compile("^ws"), lambda route: connect(route, self.page, self.traffic))
         self._gate.tabs[self.traffic] = found["targetInfo"]["browserContextId"], self._find_frames
 
     @property

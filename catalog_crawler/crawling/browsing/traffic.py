@@ -5,6 +5,7 @@ import logging
 import re
 import time
 from collections import Counter, defaultdict
+from collections.abc import Coroutine
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -47,7 +48,9 @@ class Traffic:
     def __init__(self, relay: Relay, rules: Rules) -> None:
         self._relay, self._rules = relay, rules
         self.frames: set[str] = set()
-        self.main_frames: set[str] = set()
+        self.main_frame = ""
+        self.popups: set[str] = set()
+        self.open_sockets = 0
         self.tasks: set[asyncio.Task[None]] = set()
         self.url = ""
         # Request meta that overrides the context's.
@@ -58,6 +61,9 @@ class Traffic:
         # Large files stay with us, and the browser downloads a token in their place.
         self.downloads: dict[bytes, Answer] = {}
         self.faults: dict[object, CatalogCrawlerError] = {}
+        # These count only once the popup is used, or the rows turn out to be missing.
+        self.popup_fault: RequestFailed | None = None
+        self.lost_script: str | None = None
         self.calls = 0
         self.last_active = time.monotonic()
         self._out: dict[Call, object] = {}
@@ -73,6 +79,12 @@ class Traffic:
     def note_progress(self) -> None:
         """The page has changed or been acted on, so a request that it repeats may bring something new."""
         self._answered.clear()
+
+    def start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        """It is cancelled when the tab closes."""
+        self.tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self.tasks.discard)
+        return task
 
     def refuse_the_rest(self) -> None:
         self._is_over = True
@@ -151,7 +163,8 @@ class Traffic:
         return matters and self._answered[key] < _POLLS
 
     def _is_needed(self, call: Call) -> bool:
-        return is_needed(call.kind, call.method, call.url, self.url)
+        asker = call.headers.get("Referer", self.url) if call.is_from_frame else self.url
+        return is_needed(call.kind, call.method, call.url, self.url, asker)
 
     def _fail(self, call: Call, key: object, cause: str, status: int | None = None) -> None:
         if call.is_page:
@@ -160,7 +173,11 @@ class Traffic:
         elif self._is_needed(call):
             message = f"{self.url} may be incomplete, since a request that it made failed. {cause} {_SKIP_ADVICE}"
             self.faults[key] = RequestFailed(message, call.url, status)
+        elif call.is_popup:
+            self.popup_fault = RequestFailed(cause, call.url, status, is_page=True)
         else:
+            if call.kind == "Script" and not is_telemetry(call.url, self.url):
+                self.lost_script = cause
             logger.info("%s goes without something that it asked for. %s", self.url, cause)
 
 
