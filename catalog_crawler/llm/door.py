@@ -5,6 +5,7 @@ import threading
 from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Self
+from uuid import uuid4
 
 from catalog_crawler.llm.question import Answer, NoAnswer, Question, Reply
 from catalog_crawler.spec.models import Purpose, Route
@@ -52,6 +53,16 @@ class Door:
             if question.key not in self.answers:
                 self.answers[question.key] = self._find(question)
             return self.answers[question.key]
+
+    def spend(self, purpose: Purpose, model: str) -> None:
+        """Counts a call that a vendor's own client is about to make. Its tokens are not known."""
+        if self._read_only or self._calls is None:
+            raise NoAnswer(f"Only a run asks {model}. Run the source.")
+        call = Call(self._source, self._run_id, purpose, model, f"{purpose}:{uuid4().hex}", 0, 0)
+        try:
+            self._calls.settle(self._calls.reserve(call, self._models), "delegated", None)
+        except LimitReached as limit:
+            raise NoAnswer(str(limit)) from None
 
     def _find(self, question: Question) -> Answer:
         if self._saved is not None:

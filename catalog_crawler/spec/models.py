@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, parse_duration
 
-Purpose = Literal["healing", "extraction"]
+Purpose = Literal["healing", "extraction", "agent"]
 
 
 def _check_reference(text: str) -> None:
@@ -70,6 +70,7 @@ class Routes(Model):
 
     healing: Route | None = Field(default=None, description="Picks among candidates when a field has moved.")
     extraction: Route | None = Field(default=None, description="Reads free text for the `ai` strategy.")
+    agent: Route | None = Field(default=None, description="Drives the built-in browser agent.")
 
 
 class DailyBudget(Model):
@@ -97,4 +98,4 @@ class Models(Model):
     )
 
     def route(self, purpose: Purpose) -> Route | None:
-        return {"healing": self.routes.healing, "extraction": self.routes.extraction}[purpose]
+        return dict[str, Route | None](self.routes)[purpose]

@@ -11,7 +11,7 @@ from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.tables import model_answers, model_calls
 
 # A line stays `reserved` if its process is killed, and keeps counting, since the call may have been billed.
-Outcome = Literal["reserved", "answered", "invalid", "refused", "timed_out", "failed"]
+Outcome = Literal["reserved", "answered", "invalid", "refused", "timed_out", "failed", "delegated"]
 
 
 class LimitReached(CatalogCrawlerError):
