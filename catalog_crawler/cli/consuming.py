@@ -23,7 +23,7 @@ from catalog_crawler.cli.terminal import (
     workspace,
 )
 from catalog_crawler.spec.errors import Held, InvalidRequest, listed
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.preview import Preview

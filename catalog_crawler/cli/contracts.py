@@ -8,7 +8,7 @@ import typer
 
 from catalog_crawler.cli.consuming import Artifact
 from catalog_crawler.cli.terminal import AsJson, Name, print_json, print_table, tell, workspace
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 
 app = typer.Typer(help="Compare, version and export contracts.", no_args_is_help=True)
 ContractName = Annotated[str, typer.Argument(help="NAME@vN, or a source for its contract.", show_default=False)]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from catalog_crawler.cli.terminal import AsJson, TableLimit, evidence_of, print_json, print_table, row_limit, workspace
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 
 _FILES_SHOWN = 10
 OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]

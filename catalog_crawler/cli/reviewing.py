@@ -7,7 +7,7 @@ import typer
 
 from catalog_crawler.cli.inspecting import OptionalName
 from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, workspace
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 
 app = typer.Typer(help="See, accept, revoke and promote repairs of broken selectors.", no_args_is_help=True)
 

@@ -42,8 +42,7 @@ class SourceSpider(Spider):
         self._fetcher: Fetcher | None = None
         commons, entry = assignment.commons, assignment.version.source.entry
         # A preview runs in a scratch workspace, but its secrets and rotating tokens are those of the real one.
-        is_preview = assignment.stand_ins is not None and assignment.recording is None
-        workspace = Workspace.find() if is_preview else commons.workspace
+        workspace = commons.real_workspace
         self.credentials = Credentials(entry, commons.policy, workspace, lambda request: self._download(request))
 
     @classmethod
@@ -79,7 +78,7 @@ class SourceSpider(Spider):
         ceilings = (self.settings.getint(f"CONCURRENT_REQUESTS{kind}") for kind in ("", "_PER_DOMAIN"))
         concurrency = min(run.source.entry.politeness.max_concurrency, *filter(None, ceilings), 256)
         with run.guarded():
-            async with aclosing(discover(run, self._fetcher, concurrency, self.assignment.recording)) as files:
+            async with aclosing(discover(run, self._fetcher, concurrency, self.assignment.recording, self)) as files:
                 # A held run goes on fetching, so that its bytes can be reprocessed once the entry is mended.
                 while run.error is None or run.error.exit_code == 3:
                     try:

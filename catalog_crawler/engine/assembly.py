@@ -5,15 +5,14 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from catalog_crawler.checking.checker import BASE_URL, ROW_LINEAGE, Checked, Checker, as_rejects
+from catalog_crawler.checking.checker import BASE_URL, ROW_LINEAGE, Checker, as_rejects
 from catalog_crawler.checking.columns import nulls
 from catalog_crawler.engine.hooks import Hooks, Record, Traced
 from catalog_crawler.engine.plain import cell_of, plain, spelled_plainly, with_fields
-from catalog_crawler.engine.tree import Descent
+from catalog_crawler.engine.tree import Descent, Tree
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.field import ContractField
 from catalog_crawler.spec.source import Source
-from catalog_crawler.storage.raw import RawFile
 
 MAX_ASSEMBLED_ROWS = 1_000_000
 
@@ -26,10 +25,8 @@ def changes_records(source: Source) -> bool:
 class Assembly:
     """`others` has the assemblies of the artifacts that are nested in this one, which finish first."""
 
-    def __init__(
-        self, source: Source, hooks: Hooks, others: Mapping[str, "Assembly"], files: Mapping[str, RawFile]
-    ) -> None:
-        self.source, self._hooks, self._others, self._files = source, hooks, others, files
+    def __init__(self, source: Source, hooks: Hooks, others: Mapping[str, "Assembly"], tree: Tree) -> None:
+        self.source, self._hooks, self._others, self._tree = source, hooks, others, tree
         self._frames: list[pl.DataFrame] = []
         self._lineage = pl.DataFrame(schema=ROW_LINEAGE)
         self._rejects: list[pl.DataFrame] = []
@@ -75,7 +72,8 @@ class Assembly:
         return found
 
     def _nest(self, records: list[Traced], name: str, child: "Assembly", sizes: Mapping[str, int]) -> list[Traced]:
-        descent = Descent(self._lineage.select("_raw_file", "_position").iter_rows(), sizes, self._files)
+        places = self._lineage.select("_raw_file", "_position").iter_rows()
+        descent = Descent(self._tree, self.source.artifact, places, sizes)
         artifact, files = child.source.artifact, {file for file, _ in child.records}
         if records and files and not any(map(descent.reaches, files)):
             advice = "Emit it from a node below the one that emits these rows."
@@ -119,7 +117,7 @@ class Assembly:
         texts = {f.name: pl.Series([cell_of(r.get(f.name), f) for _, r in records], dtype=pl.String) for f in fields}
         unknown = dict.fromkeys((*ROW_LINEAGE, BASE_URL), nulls(pl.String(), len(records)))
         frame = pl.DataFrame(texts | unknown).with_columns(_position=pl.int_range(pl.len(), dtype=pl.Int64))
-        checked: Checked = Checker(with_fields(self.source, fields)).check(frame if records else None, None, last=True)
+        checked = Checker(with_fields(self.source, fields)).check(frame if records else None, None, last=True)
         if checked.rejects is not None:
             self._reject([records[index] for index in checked.rejects["_position"]], list(checked.rejects["reason"]))
         return checked.rows.drop(*ROW_LINEAGE), [records[index] for index in checked.rows["_position"]]

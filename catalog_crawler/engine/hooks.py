@@ -66,7 +66,7 @@ class Hooks:
 
     def __init__(self, source: Source, installed: Mapping[str, Installed], arguments: Mapping[str, str]) -> None:
         self.named, self._installed = source.entry.hooks, installed
-        self._context = {"source": source.name, "artifact": source.artifact, "arguments": arguments}
+        self._source, self._arguments = source, arguments
 
     def post_discover(self, records: list[Record], url: str | None) -> list[Traced]:
         """`url` is that of the page on which they were found, if any."""
@@ -96,9 +96,9 @@ class Hooks:
         return records
 
     def _call(self, point: str, name: str, data: Any, about: Mapping[str, str | None]) -> Any:
-        context = self._context | {"arguments": dict(self._context["arguments"]), **about}  # type: ignore[arg-type]
+        context = {"source": self._source.name, "artifact": self._source.artifact, "arguments": dict(self._arguments)}
         try:
-            return self._installed[name].function(data, context)
+            return self._installed[name].function(data, {**context, **about})
         except (Exception, SystemExit) as error:
             logger.debug("The hook %s raised", name, exc_info=True)
             raise self._fault(point, name, f"raised {type(error).__name__}: {quoted(error, most=200)}") from None

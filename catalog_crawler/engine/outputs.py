@@ -15,6 +15,7 @@ from catalog_crawler.engine.assembly import Assembly, changes_records
 from catalog_crawler.engine.engine import Engine, Findings, History
 from catalog_crawler.engine.extraction import Batch, Extraction
 from catalog_crawler.engine.hooks import Hooks, load_all
+from catalog_crawler.engine.tree import Tree
 from catalog_crawler.healing.healer import Memory
 from catalog_crawler.reading.scope import Lookups
 from catalog_crawler.spec.errors import Held
@@ -40,16 +41,16 @@ class Outputs:
         memory_of: Callable[[Source], Memory],
         arguments: Mapping[str, str],
     ) -> None:
-        self._source, self._order = source, source.reading_order
+        self._order = source.reading_order
         self.installed = load_all(source.entry)
-        self._files: dict[str, RawFile] = {}
+        self._tree = Tree(source)
         nested = {child for output in source.outputs.values() for child in output.nested.values()}
         assemblies: dict[str, Assembly] = {}
         self.engines: dict[str, Engine] = {}
         for name, output in source.outputs.items():
             hooks = Hooks(output, self.installed, arguments)
             if name in nested or changes_records(output):
-                assemblies[name] = Assembly(output, hooks, assemblies, self._files)
+                assemblies[name] = Assembly(output, hooks, assemblies, self._tree)
             extraction = Extraction(output, lookups, memory_of(output), hooks)
             self.engines[name] = Engine(extraction, history.of(name), assemblies.get(name))
         self._numbers = count()
@@ -57,11 +58,11 @@ class Outputs:
         self._one_scout_at_a_time = Lock()
 
     def reads(self, artifact: str, file: RawFile) -> bool:
-        return not self._source.entry.flow or artifact in file.artifacts
+        return artifact in self._tree.readers(file)
 
     def read(self, files: Iterable[RawFile]) -> Iterator[Batch]:
         files = list(files)
-        self._files.update((file.path.name, file) for file in files)
+        self._tree.files.update((file.path.name, file) for file in files)
         for name in self._order:
             own = [file for file in files if self.reads(name, file)]
             yield from self._numbered(name, self.engines[name].extraction.read(own))

@@ -9,7 +9,7 @@ from catalog_crawler.engine.hooks import Traced
 from catalog_crawler.spec.errors import Held, quoted, suggest
 
 
-class _Tracing(TreeInterpreter):
+class _Tracing(TreeInterpreter):  # type: ignore[misc]
     """An object that the query makes has the origin of the value that it was looking at."""
 
     def __init__(self) -> None:

@@ -31,9 +31,9 @@ class Learner:
         return all(self.was.known.get(name) and all(self.was.known[name]) for name in names)
 
     def observe(self, body: Body, appearance: Appearance, verdict: Verdict, blanked: set[str]) -> None:
-        # Paging looks at a page before its turn to be read.
-        if self._rows < KNOWN_ROWS and (body.path, body.member) not in self._bodies:
-            self._bodies.add((body.path, body.member))
+        # Paging and flows look at a page before its turn to be read, each time in a new copy if a hook rewrites it.
+        if self._rows < KNOWN_ROWS and (key := (body.url, body.path.name, body.member)) not in self._bodies:
+            self._bodies.add(key)
             self._keep_rows(verdict, blanked)
         if ROWS in verdict.faults or any(name not in blanked for name in verdict.faults):
             self._keep_for_release(appearance, verdict, blanked)

@@ -51,7 +51,8 @@ class Recipe:
         definition = source.definition | {"entry": source.definition["entry"] | self.entry_changes(source)}
         # Paging is the approved version's business, and need not suit the container of a repair.
         definition["entry"] = definition["entry"] | {"discovery": _without_paging(source)}
-        return Plan(Source.from_definition(definition))
+        # Nor need a flow, so it is read as an artifact is.
+        return Plan(Source.from_definition(definition | {"artifact": source.artifact}))
 
 
 @dataclass(eq=False)

@@ -34,7 +34,7 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
     with report.noting(POLICY_FILE):
         if document := workspace.policy_document():
             policy = document.validate(Policy)
-    checked_refs = set()
+    checked_refs: set[str] = set()
     for name in names or workspace.entry_names():
         report.entries += 1
         with report.noting(f"catalog/{name}.yaml"):

@@ -4,9 +4,8 @@ import re
 from typing import Annotated
 
 from catalog_crawler.spec.base import checked_by
+from catalog_crawler.spec.main_artifact import MAIN as MAIN
 
-# The artifact that an entry's own container, fields and contract make.
-MAIN = "main"
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
 
 

@@ -18,6 +18,7 @@ from catalog_crawler.spec.entry import AS_ARTIFACT, Entry
 from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake, suggest
 from catalog_crawler.spec.extract import AT_ASSEMBLY, Ai, Assembled, Nested, Param, SqlExpression, members_of
 from catalog_crawler.spec.field import SOURCE_LOCAL, ContractField
+from catalog_crawler.spec.flow.rules import field_problems
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.parameters import Parameter
 from catalog_crawler.spec.periods import parse_span
@@ -48,7 +49,7 @@ class Source:
                 mistakes += _mismatches(Source.from_definition(definition_of(source, name)), part, promise)
             except ValidationError:
                 mistakes.append(part.mistake(("fields",), "needs at least one field that is read from the file."))
-        if mistakes := mistakes or list(_nesting_mistakes(source, documents)):
+        if mistakes := mistakes or [*_nesting_mistakes(source, documents), *_flow_mistakes(source, entry)]:
             raise InvalidDocument(mistakes)
         return source
 
@@ -169,6 +170,12 @@ def _field_mistake(
     if contract is None or ("fields", name, key) in entry.lines:
         return entry.mistake(("fields", name, key), problem)
     return contract.mistake(("fields", source.column_names.index(name), key), problem)
+
+
+def _flow_mistakes(source: Source, entry: Document) -> Iterator[Mistake]:
+    fields = {name: [field.name for field in output.fields] for name, output in source.outputs.items()}
+    for keys, problem in field_problems(source.entry.flow, fields):
+        yield entry.mistake(keys, problem)
 
 
 def _nesting_mistakes(source: Source, documents: dict[str, tuple[Document, Document | None]]) -> Iterator[Mistake]:

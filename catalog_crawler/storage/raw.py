@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from email.message import Message
 from pathlib import Path, PurePosixPath
@@ -52,7 +53,7 @@ class RawFile:
     # file's name with the position of the row that was followed, or None.
     artifacts: list[str] = field(default_factory=lambda: [MAIN])
     node: str | None = None
-    ancestors: list[tuple[str, int | None]] = field(default_factory=list)
+    ancestors: Sequence[Sequence[Any]] = field(default_factory=list)
 
     @classmethod
     def local(cls, path: Path, url: str) -> "RawFile":
@@ -108,10 +109,7 @@ class RawFolder:
         return read_stored(self.path / MANIFEST)
 
     def files(self) -> list[RawFile]:
-        files = [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
-        for file in files:
-            file.ancestors = [(name, position) for name, position in file.ancestors]
-        return files
+        return [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
 
 
 def save(body: bytes, place: Path) -> str:

@@ -71,10 +71,15 @@ def test_all_five_hooks_shape_a_run_and_lineage_survives(space, site, install):
 
 
 @pytest.mark.xfail(strict=True, reason="Lists of files do not go through after_hooks yet.")
-def test_post_discover_sees_the_files_that_an_index_lists(space, site, install):
+@pytest.mark.parametrize(
+    "discovery",
+    [{"kind": "links"}, {"detail": {"container": {"kind": "html", "rows": "a"}, "link": ":scope"}}],
+    ids=["index", "detail"],
+)
+def test_post_discover_sees_the_files_that_a_page_lists(space, site, install, discovery):
     site.serve("/1.csv", "item,n\nrope,7\n")
     index = site.serve("/", '<a href="1.csv">1</a><a href="2.csv">2</a>', HTML)
-    space.add("s", index, FIELDS, discovery={"kind": "links"}, hooks={"post_discover": "odd_only"})
+    space.add("s", index, FIELDS, discovery=discovery, hooks={"post_discover": "odd_only"})
     assert space.run("s")["records"] == 1
 
 

@@ -29,12 +29,12 @@ def onward_links(
 def _enabled_link(match: Element) -> Element | None:
     link = match if match.get("href") is not None else match.find(".//*[@href]")
     link = next(match.iterancestors("a"), None) if link is None else link
-    if link is None or any(_is_disabled(node) for node in (match, link, link.getparent()) if node is not None):
+    if link is None or any(is_disabled(node) for node in (match, link, link.getparent()) if node is not None):
         return None
     return link
 
 
-def _is_disabled(node: Element) -> bool:
+def is_disabled(node: Element) -> bool:
     classes = node.get("class", "").split()
     has_class = any(name == "disabled" or name.endswith("-disabled") for name in classes)
     return has_class or node.get("disabled") is not None or node.get("aria-disabled") == "true"
