@@ -14,6 +14,7 @@ from catalog_crawler.cli import (
     doctor,
     fixtures,
     inspecting,
+    recording,
     reviewing,
     series,
     sources,
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS = {
-    "Author": (sources.init, inspecting.patterns, sources.check, consuming.preview, sources.approve),
+    "Author": (sources.init, inspecting.patterns, recording.record, sources.check, consuming.preview, sources.approve),
     "Collect": (collecting.run, series.backfill, collecting.reprocess),
     "Inspect": (inspecting.list_, inspecting.runs, inspecting.show, series.periods, inspecting.audit, doctor.doctor),
     "Decide": (reviewing.release, reviewing.reject),
