@@ -11,6 +11,7 @@ from catalog_crawler.crawling.robots import RobotsCache
 from catalog_crawler.engine.hooks import load_all
 from catalog_crawler.engine.run import Run, StandIns
 from catalog_crawler.spec.artifact_rules import arguments_for
+from catalog_crawler.spec.flow.steps import Step
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.versions import Version
 from catalog_crawler.storage.workspace import Workspace
@@ -33,8 +34,16 @@ class Assignment:
 class Commons:
     """Hosts' budgets and robots.txt hold across sources, so they live outside any one crawler."""
 
-    def __init__(self, workspace: Workspace, on_progress: Callable[[Run], None] = lambda run: None) -> None:
-        self.workspace, self.on_progress = workspace, on_progress
+    def __init__(
+        self,
+        workspace: Workspace,
+        on_progress: Callable[[Run], None] = lambda run: None,
+        on_step: Callable[[Step, str], None] = lambda step, url: None,
+    ) -> None:
+        """`on_step` hears of each step of a flow that succeeds, with the address of the page after it."""
+        self.workspace, self.on_progress, self.on_step = workspace, on_progress, on_step
+        # A preview puts a scratch workspace in the place of `workspace`. Its secrets are still this one's.
+        self.real_workspace = workspace
         self.policy = workspace.policy()
         self.pacers = Pacers(workspace.ledger.budgets)
         self.robots = RobotsCache()

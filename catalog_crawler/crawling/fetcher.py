@@ -10,12 +10,13 @@ from pathlib import Path
 from scrapy import Request
 from scrapy.http import Response
 
-from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN, is_public, origin_of
+from catalog_crawler.crawling.addresses import FROM_PUBLIC, OWN_ORIGIN, is_public, is_same_site, origin_of
 from catalog_crawler.crawling.auth.wire import REDACTED
 from catalog_crawler.crawling.failures import NETWORK_ERRORS, BadStatus, TransferRefused
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, UNFRAMED
 from catalog_crawler.crawling.requests import COLLECTED, Ask, validators_from
 from catalog_crawler.engine.run import Run
+from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.spec.transport import Http
 from catalog_crawler.storage.database import now
@@ -51,7 +52,7 @@ class Fetcher:
         """Files are numbered, and later read again, in the order in which they are asked for."""
         number = next(self._numbers)
         place = self._run.folders.raw.place_for(number, ask.url)
-        earlier = self._earlier.get(ask.key) if ask.method == "GET" else None
+        earlier = self._earlier.get(ask.key) if ask.method == "GET" and not ask.needs_headers else None
         validators = _validators(earlier) if earlier else {}
         try:
             response = await self._download(self._request(ask, place, validators or ask.validators))
@@ -73,21 +74,49 @@ class Fetcher:
         if not file.is_data and not (file.status == HTTPStatus.NOT_MODIFIED and ask.validators):
             raise BadStatus(_refusal(file, response), file)
         if UNFRAMED in response.flags and response.status in _WHOLE and not self._http.trust_connection_close:
-            _require_proper_end(file, self._run.source.entry.container.kind)
+            _require_proper_end(file, self._kind_of(file, ask))
         return file
+
+    def admit(self, file: RawFile) -> Path:
+        """Gives its number and its place to a file that came another way. The caller puts the bytes there."""
+        number = next(self._numbers)
+        file.path = self._run.folders.raw.place_for(number, file.url)
+        self.landed[number] = file
+        return file.path
+
+    @property
+    def last(self) -> RawFile | None:
+        return next(reversed(self.landed.values()), None)
+
+    def is_public_page(self, url: str) -> bool:
+        return url in self._public_pages
 
     def passes_over(self, error: BadStatus) -> bool:
         """Whether the file is missing and the entry allows that. If so, it is noted for the run's report."""
         error.file.is_missing = error.is_missing and self._run.source.entry.discovery.may_be_missing
         return error.file.is_missing
 
+    def _kind_of(self, file: RawFile, ask: Ask) -> str:
+        """The container that says how the file should end. Lists, indexes and a flow's pages are not the entry's."""
+        entry = self._run.source.entry
+        is_index = isinstance(entry.discovery, Selection) and ask.referrer is None
+        if entry.flow or is_index:
+            kind = file.headers.get("content-type", "")
+            return "html" if "html" in kind else "csv" if "csv" in kind else "unknown"
+        # A row's page comes with a stamp of that row.
+        return (entry.discovery.detail if entry.discovery.detail and ask.stamp is None else entry).container.kind
+
     def _request(self, ask: Ask, place: Path, validators: dict[str, str]) -> Request:
         transport = self._transport
-        meta = {SPOOL_TO: place, REQUEST_KEY: ask.key, FROM_PUBLIC: ask.referrer in self._public_pages}
+        meta: dict[str, object] = {SPOOL_TO: place, FROM_PUBLIC: ask.referrer in self._public_pages}
+        # The key is for rendering and for replay, both of which a flow does by itself.
+        meta |= {} if self._run.source.entry.flow else {REQUEST_KEY: ask.key}
         headers = {"Content-Type": ask.content_type} if ask.content_type else {}
-        if transport.timeout:
-            meta["download_timeout"] = transport.timeout
-        cookies = self._http.all_cookies if ask.referrer is None else {}
+        headers |= {"User-Agent": ask.user_agent} if ask.user_agent else {}
+        if timeout := ask.timeout or transport.timeout:
+            meta["download_timeout"] = timeout
+        is_first_at_home = self._own_origin is None and is_same_site(ask.url, ask.own_origin)
+        cookies = (self._http.all_cookies if ask.referrer is None or is_first_at_home else {}) | ask.cookies
         try:
             request = Request(
                 ask.url,
@@ -100,9 +129,9 @@ class Fetcher:
             )
         except ValueError as error:
             raise FetchFailed(f"{ask.url[:200]} is not an address that can be requested: {error}.") from None
-        if ask.referrer is None:
+        if ask.referrer is None or is_first_at_home:
             self._own_origin = origin_of(request.url)
-        request.meta[OWN_ORIGIN] = self._own_origin
+        request.meta[OWN_ORIGIN] = ask.own_origin or self._own_origin
         return request
 
 

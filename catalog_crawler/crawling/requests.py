@@ -15,6 +15,8 @@ from catalog_crawler.spec.transport import Http, Transport
 
 # The referrer of an address that stood in another source's rows.
 COLLECTED = "collected"
+# The referrer of a further address that the entry names, or that one of its private pages gave.
+WRITTEN = "written"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class Ask:
     validators: dict[str, str] = field(default_factory=dict)
     # Its headers count, and they can change while the body does not, so "not modified" is no answer.
     needs_headers: bool = False
+    # For a flow: the parameters before they became text, and how one of its resources is asked.
+    given: Mapping[str, Value] = field(default_factory=dict)
+    own_origin: str | None = None
+    cookies: dict[str, str] = field(default_factory=dict, repr=False)
+    user_agent: str | None = None
+    timeout: float | None = None
 
     @classmethod
     def of(cls, transport: Transport, values: Mapping[str, Value], collected: Collection[str] = ()) -> "Ask":
@@ -48,7 +56,8 @@ class Ask:
         else:
             url = filled(transport.address, values, lambda name, text: quote(text, "" if name in collected else "/"))
             referrer = None
-        ask = cls(url, referrer=referrer, values=texts, item=urlencode(sorted(texts.items())), period=period)
+        item = urlencode(sorted(texts.items()))
+        ask = cls(url, referrer=referrer, values=texts, item=item, period=period, given=values)
         if not isinstance(transport, Http) or not (transport.bodies or transport.method):
             return ask
         form, text = filled(transport.form, values), filled(transport.body, values)

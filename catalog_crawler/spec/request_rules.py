@@ -11,9 +11,12 @@ from catalog_crawler.spec.base import mistake_at
 from catalog_crawler.spec.containers import Container, Html, Json
 from catalog_crawler.spec.detail import Detail
 from catalog_crawler.spec.discovery import Listing, StaticPath, Template
+from catalog_crawler.spec.flow.rules import parameters_in, require_sound_flow
+from catalog_crawler.spec.mailbox import Mailbox
 from catalog_crawler.spec.paging import Cursor, NextLink, Offset, Pages
 from catalog_crawler.spec.parameters import Parameter
 from catalog_crawler.spec.placeholders import PLACEHOLDER, filled
+from catalog_crawler.spec.secrets import references_in
 from catalog_crawler.spec.selectors import compile_json_path
 
 if TYPE_CHECKING:
@@ -28,6 +31,9 @@ def require_fitting_parts(entry: "Entry") -> None:
         raise mistake_at(("discovery", "kind"), "a web server has no listing. For its index page, use kind: links.")
     if kind == "mailbox" and not isinstance(discovery, Listing):
         raise mistake_at(("discovery",), "a mailbox is a list of mail. Set discovery: listing.")
+    if isinstance(entry.transport, Mailbox) and isinstance(discovery, Listing):  # noqa: SIM102
+        if problem := entry.transport.problem_with(discovery):
+            raise mistake_at(("discovery", problem[0]), problem[1])
     if kind != "http" and not isinstance(discovery, StaticPath | Template | Listing):
         raise mistake_at(("discovery", "kind"), f"{discovery.kind} works over HTTP only. Use listing or template.")
     if isinstance(discovery, Pages):
@@ -35,6 +41,7 @@ def require_fitting_parts(entry: "Entry") -> None:
         _require_place_for_param(entry)
     if discovery.detail:
         _require_distinct_values(discovery.detail, discovery.params)
+    require_sound_flow(entry)
     _require_filled_placeholders(entry)
 
 
@@ -96,11 +103,12 @@ def _require_filled_placeholders(entry: "Entry") -> None:
         if name not in params and name != paging_placeholder(entry):
             advice = f"Add discovery: {{kind: template, params: {{{name}: {{range: [1, 10]}}}}}}."
             raise mistake_at(("transport", "url"), f"nothing fills {{{name}}}. {advice}")
-    placeholders = list(PLACEHOLDER.finditer(address + json.dumps(entry.transport.bodies)))
+    placeholders = [*PLACEHOLDER.finditer(address + json.dumps(entry.transport.bodies)), *parameters_in(entry.flow)]
     for name, parameter in params.items():
         own = [match for match in placeholders if match["name"] == name]
         if not own:
-            raise mistake_at(("discovery", "params", name), f"the transport has no {{{name}}} to fill.")
+            lack = "neither the transport nor the flow has a" if entry.flow else "the transport has no"
+            raise mistake_at(("discovery", "params", name), f"{lack} {{{name}}} to fill.")
         if problem := _layout_problem(parameter, own) or _origin_problem(entry, name, parameter):
             raise mistake_at(("discovery", "params", name), problem)
         if parameter.period and (problem := _period_problem(entry, name, parameter, own)):
@@ -121,7 +129,7 @@ def _layout_problem(parameter: Parameter, placeholders: list[re.Match[str]]) -> 
 def _origin_problem(entry: "Entry", name: str, parameter: Parameter) -> str | None:
     address = entry.transport.address
     if address == f"{{{name}}}":
-        if parameter.source and entry.auth.mode != "anonymous":
+        if parameter.source and (entry.auth.mode != "anonymous" or any(references_in(entry.flow))):
             return "collected addresses may lead anywhere, so they get no credentials. Write the host into the url."
         return None if parameter.source or parameter.values else "cannot be a whole address. Write the host too."
     if parameter.source and f"{{{name}" in urlsplit(address).netloc:

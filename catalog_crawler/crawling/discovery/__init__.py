@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from catalog_crawler.crawling.discovery.firsts import first_requests
 from catalog_crawler.crawling.discovery.increments import Increments
@@ -20,12 +21,25 @@ from catalog_crawler.spec.paging import Counted, Pages
 from catalog_crawler.spec.steps import Dedupe
 from catalog_crawler.storage.raw import RawFile
 
+if TYPE_CHECKING:
+    from catalog_crawler.crawling.spider import SourceSpider
+
 Files = AsyncGenerator[RawFile, None]
 
 
-async def discover(run: Run, fetcher: Fetcher, concurrency: int, recording: list[RawFile] | None) -> Files:
+async def discover(
+    run: Run, fetcher: Fetcher, concurrency: int, recording: list[RawFile] | None, spider: "SourceSpider | None" = None
+) -> Files:
     entry, increments, firsts = run.source.entry, Increments(run, recording), first_requests(run, recording)
-    if entry.discovery.detail:
+    if entry.flow:
+        from catalog_crawler.crawling.flows.following import follow_flow, replay_flow
+
+        if recording is not None:
+            files = replay_flow(fetcher, recording)
+        else:
+            assert spider is not None
+            files = follow_flow(spider, run, fetcher, entry.flow, increments.wanted(firsts))
+    elif entry.discovery.detail:
         from catalog_crawler.crawling.discovery.detail import DetailLinks
 
         links = DetailLinks(run, entry.discovery.detail)

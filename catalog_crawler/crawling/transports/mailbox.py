@@ -24,7 +24,7 @@ from catalog_crawler.crawling.transports.mailbox_round import Round
 from catalog_crawler.crawling.transports.mailbox_session import Gone, Session
 from catalog_crawler.spec.auth import Password, XOAuth2
 from catalog_crawler.spec.discovery import Listing
-from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
+from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.mailbox import Mailbox
 from catalog_crawler.storage.notices import add_notices
 from catalog_crawler.storage.runs import RunRecord
@@ -74,8 +74,6 @@ class MailboxHandler:
             await self._connection.close()
 
     async def _list(self, url: str) -> Response:
-        if problem := self._spec.problem_with(self._listing):
-            raise InvalidRequest("discovery.{}: {}".format(*problem))
         assert self._spider.run is not None
         current = Round(self._spider.run, url, self._spec, self._listing)
         await self._connection.do(url, current.read)

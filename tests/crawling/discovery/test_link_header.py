@@ -56,7 +56,6 @@ def test_falling_short_of_a_total_fails(site, space):
     assert "3 rows of a stated 4" in refused(space)
 
 
-@pytest.mark.xfail(strict=True, reason="The fetcher does not heed Ask.needs_headers.")
 def test_last_page_that_gained_a_link_and_kept_its_body(site, space):
     def second(headers):
         return lambda visit: visit.reply(*(("", 304) if "If-None-Match" in visit.headers else ("n\n3\n", 200)), headers)
