@@ -13,6 +13,7 @@ from catalog_crawler.cli import (
     contracts,
     doctor,
     fixtures,
+    flows,
     inspecting,
     recording,
     reviewing,
@@ -38,6 +39,7 @@ for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
 app.add_typer(contracts.app, name="schema", rich_help_panel="Author")
+app.add_typer(flows.app, name="flow", rich_help_panel="Author")
 app.add_typer(reviewing.app, name="repairs", rich_help_panel="Decide")
 app.add_typer(fixtures.app, name="fixtures", rich_help_panel="Author")
 

@@ -84,10 +84,12 @@ def show(
     artifacts = [{"artifact": name} | own for name, own in about["artifacts"].items()]
     rejects = [{"artifact": MAIN} | reject for reject in about["first_rejects"]]
     whose = ("artifact",) if artifacts else ()
+    verdicts = [said | {"picture": " ".join(said["pictures"])} for said in about["witness"] or ()]
     for title, rows, columns in (
         ("Other artifacts", artifacts, ("artifact", "schema_ref", "records", "quarantined")),
         ("Drift", about["drift_events"], (*whose, "kind", "field", "response", "detail")),
         ("Fields", fields, (*whose, "field", "strategy", "selector", "rung", "confidence", "filled", "evidence")),
+        ("Witness", verdicts, (*whose, "field", "kind", "verdict", "reason", "picture")),
         ("First rejected rows", rejects, (*whose, "_raw_file", "_position", "reason")),
         ("First raw files", about["raw_files"][:_FILES_SHOWN], ("file", "status", "size", "records", "url")),
     ):

@@ -96,6 +96,11 @@ class SourceSpider(Spider):
         if run.fetched_all and not run.is_unchanged:
             async for batch in self._read(run, chain(run.outputs.read(run.unread()), run.outputs.finish())):
                 yield batch
+            if run.hearing:
+                from catalog_crawler.crawling.witnessing import call_witnesses
+
+                with run.guarded():
+                    await call_witnesses(run, self.crawler)
 
     def seal_raw(self) -> None:
         if self.run and self._fetcher:

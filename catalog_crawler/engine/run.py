@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import polars as pl
 from uuid_utils import uuid7
@@ -27,11 +28,15 @@ from catalog_crawler.spec.extract import Ai, Param
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.source import Source
+from catalog_crawler.spec.witness import strictest
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.versions import Version
 from catalog_crawler.storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from catalog_crawler.engine.witnessed.hearing import Hearing
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +91,7 @@ class Run:
         self._resumes = bool(released_by and original and original.state == State.QUARANTINED)
         if original and self._resumes:
             self.record.run_id, self.record.started_at = original.run_id, original.started_at
+            self.record.witness = original.witness
         if released_by:
             self.record.decision, self.record.decided_by = "released", released_by
         self.folders = workspace.folders(self.record)
@@ -122,6 +128,11 @@ class Run:
         self._same_so_far = self._could_repeat()
         self._staged, self._parts = 0, Counter[str]()
         self._unfinished, self._sealed = set(self.source.outputs), False
+        self.hearing: Hearing | None = None
+        if not stand_ins and (terms := strictest(policy.witness, self.source.entry.witness)):
+            from catalog_crawler.engine.witnessed import hearing
+
+            self.hearing = hearing.Hearing(terms, workspace, self.record, self.outputs, original)
         runs.start(self.record, again=self._resumes)
 
     @contextmanager
@@ -248,6 +259,8 @@ class Run:
         is_releasable = all(findings.is_releasable for findings in found.values())
         is_waived = record.decision == "released" and is_releasable
         objections = [str(self.error)] if self.error else []
+        if self.hearing and not self.error:
+            objections += self.hearing.close(is_released=is_waived and self._resumes)
         objections += [] if is_waived else [why for findings in found.values() for why in findings.objections]
         if objections := list(dict.fromkeys(objections)):
             more = f" And {len(objections) - 3} more." if len(objections) > 3 else ""

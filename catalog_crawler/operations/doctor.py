@@ -96,7 +96,7 @@ def forget_refusals(workspace: Workspace, names: Sequence[str]) -> None:
     """The next run of each tries its login again."""
     policy = _policy(workspace)
     for name in names or known_sources(workspace):
-        if (entry := _entry(workspace, name)).auth.can_lock:
+        if (entry := _entry(workspace, name)).auth.can_lock or (entry.flow and entry.flow.login):
             Account(Keyring(entry, policy, workspace.home), workspace.data).forget()
 
 

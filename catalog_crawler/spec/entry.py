@@ -20,6 +20,7 @@ from catalog_crawler.spec.periods import Calendar
 from catalog_crawler.spec.request_rules import require_fitting_parts
 from catalog_crawler.spec.steps import Join, Step
 from catalog_crawler.spec.transport import Transport
+from catalog_crawler.spec.witness import WitnessSetting
 
 # Validates an entry that has an artifact's keys in place of its own. Those need not suit its discovery.
 AS_ARTIFACT = "as artifact"
@@ -74,6 +75,9 @@ class Entry(Model):
     )
     politeness: Politeness = Field(default_factory=Politeness, description="Rate and robots.txt.")
     checks: Checks = Field(default_factory=Checks, description="Limits that hold a run.")
+    witness: WitnessSetting | None = Field(
+        default=None, description="A second look at its pages. The stricter of this and the policy's holds."
+    )
 
     @property
     def is_incremental(self) -> bool:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from catalog_crawler.spec.agent import AgentSetting, Builtin
 from catalog_crawler.spec.base import Duration, Model
 from catalog_crawler.spec.models import Models
 from catalog_crawler.spec.secrets import Reference, references_in
@@ -64,6 +65,7 @@ class Policy(Model):
     secrets: Secrets = Field(default_factory=Secrets, description="Bindings of secrets to hosts and owners.")
     healing: Healing = Field(default_factory=Healing, description="Repairs of broken selectors.")
     witness: WitnessSetting | None = Field(default=None, description="A second look at pages. Default: none.")
+    agent: AgentSetting = Field(default_factory=Builtin, description="The browser agent, and triage.")
     models: Models = Field(default_factory=Models, description="Language models and their budgets. Default: none.")
 
     @property

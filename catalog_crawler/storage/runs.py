@@ -68,6 +68,8 @@ class RunRecord:
     # For each artifact besides main: its schema_ref, records, quarantined, provenance and profile.
     artifacts: dict[str, dict[str, Any]] = field(default_factory=dict)
     drift_events: list[Event] = field(default_factory=list)
+    # Each verdict as a `Testimony`, the gravest first, if a witness was asked.
+    witness: list[dict[str, Any]] | None = None
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "RunRecord":

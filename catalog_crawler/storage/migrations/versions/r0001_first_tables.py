@@ -48,6 +48,7 @@ def upgrade() -> None:
         *_required(sa.Integer, "version", "files"),
         *_required(sa.BigInteger, "records", "quarantined", "bytes"),
         *_required(sa.JSON, "arguments", "hooks", "artifacts", "provenance"),
+        sa.Column("witness", sa.JSON(none_as_null=True)),
         *(sa.Column(name, sa.String) for name in ("finished_at", "fingerprint", "same_as", "replaces")),
         *(sa.Column(name, sa.String) for name in ("decision", "decided_by", "window")),
         sa.Column("diagnosis", sa.Text),
