@@ -18,6 +18,7 @@ from catalog_crawler.spec.names import SchemaRef, SourceName
 from catalog_crawler.spec.patterns import PATTERNS
 from catalog_crawler.spec.periods import Calendar
 from catalog_crawler.spec.request_rules import require_fitting_parts
+from catalog_crawler.spec.routes import Unblocking
 from catalog_crawler.spec.steps import Join, Step
 from catalog_crawler.spec.transport import Transport
 from catalog_crawler.spec.witness import WitnessSetting
@@ -75,6 +76,7 @@ class Entry(Model):
     )
     politeness: Politeness = Field(default_factory=Politeness, description="Rate and robots.txt.")
     checks: Checks = Field(default_factory=Checks, description="Limits that hold a run.")
+    unblocking: Unblocking = Field(default_factory=Unblocking, description="Routes past blocks. Default: `direct`.")
     witness: WitnessSetting | None = Field(
         default=None, description="A second look at its pages. The stricter of this and the policy's holds."
     )

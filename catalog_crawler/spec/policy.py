@@ -7,6 +7,7 @@ from pydantic import Field
 from catalog_crawler.spec.agent import AgentSetting, Builtin
 from catalog_crawler.spec.base import Duration, Model
 from catalog_crawler.spec.models import Models
+from catalog_crawler.spec.routes import UnblockingPolicy
 from catalog_crawler.spec.secrets import Reference, references_in
 from catalog_crawler.spec.witness import WitnessSetting
 
@@ -64,6 +65,7 @@ class Policy(Model):
     )
     secrets: Secrets = Field(default_factory=Secrets, description="Bindings of secrets to hosts and owners.")
     healing: Healing = Field(default_factory=Healing, description="Repairs of broken selectors.")
+    unblocking: UnblockingPolicy = Field(default_factory=UnblockingPolicy, description="Paid routes. Default: none.")
     witness: WitnessSetting | None = Field(default=None, description="A second look at pages. Default: none.")
     agent: AgentSetting = Field(default_factory=Builtin, description="The browser agent, and triage.")
     models: Models = Field(default_factory=Models, description="Language models and their budgets. Default: none.")
