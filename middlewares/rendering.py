@@ -26,8 +26,9 @@ class RenderingMiddleware:
         # A replay has the DOM already.
         if not isinstance(crawler.spider, SourceSpider) or crawler.spider.assignment.recording is not None:
             raise NotConfigured
-        transport = crawler.spider.assignment.version.source.entry.transport
-        if not isinstance(transport, Http) or not transport.render:
+        entry = crawler.spider.assignment.version.source.entry
+        # A flow drives its own tabs, and what it fetches beside them is to stay as it is.
+        if not isinstance(transport := entry.transport, Http) or not transport.render or entry.flow:
             raise NotConfigured
         return cls(crawler, trusts_end=transport.trust_connection_close)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Protocol
@@ -16,6 +17,7 @@ QUIET_SECONDS = 0.2
 PATIENCE_SECONDS = 3
 _WITHOUT_ROWS_SECONDS = 1.5
 _SOCKET_SECONDS = 1
+_QUIET_LOOKS = 3
 _LOOK_SECONDS = 0.05
 
 # Runs before the page's own scripts. A quiet page with a timer running may be about to add rows.
@@ -28,7 +30,7 @@ WATCH_TIMERS = """(() => {
         if (name === "setTimeout") timers.delete(id);
         return work.apply(this, given);
       }, delay, ...rest);
-      timers.set(id, Number(delay) || 0);
+      timers.set(id, [name, (Number(delay) || 0) / 1000]);
       return id;
     }});
   }
@@ -36,15 +38,21 @@ WATCH_TIMERS = """(() => {
     window[name] = new Proxy(window[name], {apply: (clear, _, [id]) => (timers.delete(id), clear(id))});
   }
 })()"""
-_STATE = """() => [
-  document.readyState !== "loading",
-  [...new Set(window[Symbol.for("catalog-crawler.timers")]?.values())].filter(Number.isFinite),
-]"""
+_STATE = """() => {
+  const timers = [...window[Symbol.for("catalog-crawler.timers")]?.values() ?? []];
+  const delays = (kind) => timers.filter(([name]) => name === kind).map(([, seconds]) => seconds);
+  return [document.readyState !== "loading", delays("setTimeout"), delays("setInterval")];
+}"""
 
 
 class Activity(Protocol):
+    """A page's requests. Polling is not awaited, and moves `last_heard` but not `last_active`."""
+
     last_active: float
     open_sockets: int
+
+    @property
+    def last_heard(self) -> float: ...
 
     @property
     def awaited(self) -> Sized: ...
@@ -60,42 +68,72 @@ class _Sight:
     text: int
 
 
-async def settle(page: Page, activity: Activity, rows: str | None, limit: float) -> bool:
-    """Whether `rows` are there. It does not end while they keep coming, so the caller must hold it to `limit`."""
-    seen: _Sight | None = None
-    dom = ""
-    grew = changed = began = time.monotonic()
+@dataclass(frozen=True)
+class _Look:
+    dom: str
+    # In seconds: timers that will fire once, and those that repeat.
+    timeouts: list[float]
+    intervals: list[float]
+
+
+async def settle(page: Page, activity: Activity, rows: str | None, limit: float, *, insists: bool = True) -> bool:
+    """Whether `rows` are there. It does not end while they keep coming, so the caller must hold it to `limit`.
+
+    If it `insists`, a page without them has most of that limit, as long as it polls or has a timer running.
+    """
+    watch = _Watch(activity, rows, min(PATIENCE_SECONDS, limit / 3), limit * 2 / 3 if rows and insists else 0)
     activity.note_progress()
     while True:
-        looked = time.monotonic()
-        if not activity.awaited and (state := await _look(page)):
-            earlier, (dom, timers) = dom, state
-            sight = seen if seen and dom == earlier else _sight(dom, rows)
-            if sight != seen:
-                changed = time.monotonic()
-            if seen is None or (sight.has_rows, sight.count) != (seen.has_rows, seen.count):
-                grew = changed
-                if seen:
-                    activity.note_progress()
-            seen = sight
-            # More may come down an open socket at any time.
-            timers += [_SOCKET_SECONDS] if activity.open_sockets else []
-            is_missing = rows is not None and not sight.has_rows
-            longest = limit * 2 / 3 if is_missing else min(PATIENCE_SECONDS, limit / 3)
-            wait = QUIET_SECONDS + max((delay for delay in timers if delay <= longest), default=0)
-            wait = max(wait, min(_WITHOUT_ROWS_SECONDS, longest)) if is_missing else wait
-            is_still = looked - max(changed, activity.last_active) >= wait
-            only_ticks = looked - max(grew if sight.has_rows else began, activity.last_active) > longest + QUIET_SECONDS
-            if (is_still or only_ticks) and not activity.awaited:
-                return sight.has_rows
+        if not activity.awaited:
+            moment = time.monotonic()
+            if (look := await _look(page)) and watch.has_settled(look, moment) and not activity.awaited:
+                return watch.seen.has_rows
         await asyncio.sleep(_LOOK_SECONDS)
 
 
-async def _look(page: Page) -> tuple[str, list[float]] | None:
-    """The DOM and the timers' seconds, unless the page is between two documents."""
+class _Watch:
+    def __init__(self, activity: Activity, rows: str | None, patience: float, patience_for_rows: float) -> None:
+        self._activity, self._rows = activity, rows
+        self._patience, self._patience_for_rows = patience, max(patience, patience_for_rows)
+        self.seen, self._dom, self._most = _Sight(False, -1, 0), "", (False, -1)
+        self._grew = self._changed = self._timer_seen = time.monotonic()
+        self._moments: deque[float] = deque(maxlen=_QUIET_LOOKS)
+
+    def has_settled(self, look: _Look, moment: float) -> bool:
+        self._note(look.dom)
+        self._moments.append(moment)
+        activity, is_missing = self._activity, self._rows is not None and not self.seen.has_rows
+        patience = self._patience_for_rows if is_missing else self._patience
+        grew = max(self._grew, activity.last_active)
+        # A busy machine stretches the looks as it does the page's own work.
+        if len(self._moments) < _QUIET_LOOKS or self._moments[0] < grew:
+            return False
+        if moment - grew > patience + QUIET_SECONDS:
+            return True
+        if any(delay <= patience for delay in look.timeouts):
+            self._timer_seen = moment
+        periods = [delay for delay in look.intervals if delay <= patience]
+        periods += [_SOCKET_SECONDS] if activity.open_sockets else []
+        periods += [_WITHOUT_ROWS_SECONDS] if is_missing else []
+        changed = max(self._changed, activity.last_heard if is_missing else activity.last_active)
+        return moment >= max(changed + max(periods, default=0), self._timer_seen) + QUIET_SECONDS
+
+    def _note(self, dom: str) -> None:
+        if dom == self._dom or (sight := _sight(dom, self._rows)) == self.seen:
+            self._dom = dom
+            return
+        self.seen, self._dom, self._changed = sight, dom, time.monotonic()
+        # A carousel adds and removes, so only a new high is growth.
+        if (size := (sight.has_rows, sight.count)) > self._most:
+            self._most, self._grew = size, self._changed
+            self._activity.note_progress()
+
+
+async def _look(page: Page) -> _Look | None:
+    """None while the page is between two documents."""
     try:
-        is_parsed, timers = await page.evaluate(_STATE)
-        return (await dom_of(page), [delay / 1000 for delay in timers]) if is_parsed else None
+        is_parsed, timeouts, intervals = await page.evaluate(_STATE)
+        return _Look(await dom_of(page), timeouts, intervals) if is_parsed else None
     except Error as error:
         if "navigat" not in error.message:
             raise

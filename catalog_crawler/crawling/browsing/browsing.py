@@ -52,7 +52,7 @@ class Browsing:
         await self._cleanup.aclose()
 
     async def _start(self) -> tuple[Browser, Gate]:
-        """A remote browser would be connected to here. A proxy needs nothing: it is the downloader's matter."""
+        """The gate needs only a CDP session. A proxy is the downloader's matter: see `ContextOptions.meta`."""
         settings, loop = self._crawler.settings, asyncio.get_running_loop()
         options = launch_options(settings.get(SETTING), offline=True)
         most = max(1, settings.getint("CATALOG_CONCURRENT_BROWSERS"))

@@ -27,6 +27,7 @@ from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.spec.errors import FetchFailed
 
 MOST_TABS = 8
+_PAGES_TO_INSIST_ON = 2
 # These describe the shell, which stays the same while its data changes. Without them it is never "not modified".
 _UNTRUE_OF_THE_DOM = ("ETag", "Last-Modified", "Content-Length", "Transfer-Encoding", "Content-Type")
 
@@ -41,6 +42,7 @@ class Renderer:
         # It would be applied to the DOM too, unless a byte-order mark overrules it.
         self._mark = BOM_UTF8 * any(getattr(container, "encoding", None) for container in containers)
         self._context: Context | None = None
+        self._pages_without_rows = 0
         self._passed_on: dict[tuple[str, str, str], str] = {}
         self._opening, self._tabs = asyncio.Lock(), asyncio.Semaphore(MOST_TABS)
 
@@ -108,7 +110,9 @@ class Renderer:
             await page.unroute("**")
 
         async def read(page: Page) -> tuple[str, str]:
-            await tab.settle(self._rows)
+            # After a redesign no page has them, and a repair reads the DOM all the same.
+            has_rows = await tab.settle(self._rows, insists=self._pages_without_rows < _PAGES_TO_INSIST_ON)
+            self._pages_without_rows = 0 if has_rows else self._pages_without_rows + 1
             seen = await dom_of(page), tab.url
             # The handler goes on to wait for the load event, which a slow tracker would hold up.
             tab.traffic.refuse_the_rest()

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 import aiohttp
+from aiohttp import WSCloseCode
 from playwright.async_api import Error, Page, WebSocketRoute
 
 from catalog_crawler.crawling.addresses import origin_of
@@ -11,7 +12,8 @@ from catalog_crawler.crawling.browsing.relay import Answer, Call
 from catalog_crawler.crawling.browsing.traffic import Traffic
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed
 
-_REFUSED = 1008
+_REFUSED = WSCloseCode.POLICY_VIOLATION
+_BROKEN = (WSCloseCode.ABNORMAL_CLOSURE, WSCloseCode.MESSAGE_TOO_BIG, WSCloseCode.INTERNAL_ERROR)
 
 
 async def connect(route: WebSocketRoute, page: Page, traffic: Traffic) -> None:
@@ -25,7 +27,7 @@ async def connect(route: WebSocketRoute, page: Page, traffic: Traffic) -> None:
         call.headers = {name: value for name, value in headers.items() if value}
         await asyncio.wait([traffic.start(_open(call, route, traffic))])
     if call.socket is None:
-        await route.close(code=_REFUSED)
+        await route.close(code=int(_REFUSED))
 
 
 async def _open(call: Call, route: WebSocketRoute, traffic: Traffic) -> None:
@@ -41,16 +43,20 @@ async def _open(call: Call, route: WebSocketRoute, traffic: Traffic) -> None:
         outgoing: asyncio.Queue[str | bytes | None] = asyncio.Queue()
         route.on_message(lambda message: outgoing.put_nowait(message))
         route.on_close(lambda _code, _reason: outgoing.put_nowait(None))
-        traffic.start(_to_server(outgoing, call.socket))
+        traffic.start(_to_server(outgoing, call, call.socket))
         traffic.start(_to_page(call, call.socket, route, traffic))
 
 
-async def _to_server(outgoing: asyncio.Queue[str | bytes | None], socket: aiohttp.ClientWebSocketResponse) -> None:
+async def _to_server(
+    outgoing: asyncio.Queue[str | bytes | None], call: Call, socket: aiohttp.ClientWebSocketResponse
+) -> None:
     # A lost connection is reported by the side that reads.
     with suppress(ConnectionError, aiohttp.ClientError):
         try:
             while (message := await outgoing.get()) is not None:
                 await (socket.send_str(message) if isinstance(message, str) else socket.send_bytes(message))
+            # The page is done with it, so it does not matter how it ends.
+            call.socket = None
         finally:
             await socket.close()
 
@@ -65,7 +71,7 @@ async def _to_page(
                 route.send(message.data)
     finally:
         traffic.open_sockets -= 1
-    if socket.exception() or socket.close_code in (aiohttp.WSCloseCode.ABNORMAL_CLOSURE, 1009, 1011):
+    if call.socket and (socket.exception() or socket.close_code in _BROKEN):
         traffic.begin(call)
         traffic.end(call, FetchFailed(f"The WebSocket to {call.url[:200]} broke off."), was_taken=True)
-    await route.close(code=socket.close_code)
+    await route.close(code=int(socket.close_code or WSCloseCode.OK))

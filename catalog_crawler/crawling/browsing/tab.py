@@ -96,12 +96,13 @@ class Tab:
                 raise FetchFailed(f"{url[:200]} could not be opened: {first_line(error)}. Check it.") from None
         await self._raise_page_fault()
 
-    async def settle(self, rows: str | None = None) -> bool:
+    async def settle(self, rows: str | None = None, *, insists: bool = True) -> bool:
         """Waits until no request is out and the page has stopped changing, then calls `raise_faults`.
 
         With `rows`, a CSS selector as the HTML reader takes it, it waits for those, and tells whether they came.
+        Unless it `insists`, it gives up on them after a few quiet seconds.
         """
-        has_rows = await settle(self.page, self.traffic, rows, self._seconds)
+        has_rows = await settle(self.page, self.traffic, rows, self._seconds, insists=insists)
         if self._is_popup and self.traffic.popup_fault:
             self.traffic.faults["page"], self.traffic.popup_fault = self.traffic.popup_fault, None
         self.raise_faults()
@@ -156,7 +157,8 @@ class Tab:
         """Tells the gate which frames are this tab's, and takes over its WebSockets."""
         session = await self.page.context.new_cdp_session(self.page)
         session.on("Page.frameAttached", lambda event: self.traffic.frames.add(event["frameId"]))
-        _, found = await asyncio.gather(session.send("Page.enable"), session.send("Target.getTargetInfo"))
+        await session.send("Page.enable")
+        found = await session.send("Target.getTargetInfo")
         self.traffic.frames.add(found["targetInfo"]["targetId"])
         self.traffic.main_frame = found["targetInfo"]["targetId"]
         await self.page.route_web_socket(re.compile("^ws"), lambda route: connect(route, self.page, self.traffic))

@@ -65,7 +65,7 @@ class Traffic:
         self.popup_fault: RequestFailed | None = None
         self.lost_script: str | None = None
         self.calls = 0
-        self.last_active = time.monotonic()
+        self.last_active = self._last_heard = time.monotonic()
         self._out: dict[Call, object] = {}
         self._answered: Counter[object] = Counter()
         self._one_at_a_time: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -75,6 +75,11 @@ class Traffic:
     def awaited(self) -> list[Call]:
         """The requests that are out and may yet change the page."""
         return [call for call, key in self._out.items() if self._is_awaited(call, key)]
+
+    @property
+    def last_heard(self) -> float:
+        """When the page last had a request out that it needs, be it only a poll."""
+        return time.monotonic() if any(map(self._is_needed, self._out)) else max(self._last_heard, self.last_active)
 
     def note_progress(self) -> None:
         """The page has changed or been acted on, so a request that it repeats may bring something new."""
@@ -140,6 +145,8 @@ class Traffic:
         key = self._out.pop(call)
         if self._is_awaited(call, key):
             self.last_active = time.monotonic()
+        elif self._is_needed(call):
+            self._last_heard = time.monotonic()
         self._answered[key] += 1
         if isinstance(outcome, Answer):
             self._relay.discard(outcome)
