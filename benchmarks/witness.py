@@ -65,9 +65,9 @@ class Trial:
         parts = sorted(self.space.home.glob(f"data/*/{self.name}/**/run_id={run['run_id']}/**/*.parquet"))
         read = [value for part in parts for value in pl.read_parquet(part)[name] if value]
         spellings = [row[name] if isinstance(row[name], list) else [row[name]] for row in self.case["after"]]
-        true = [texts for texts in spellings if texts != [None]]
-        same = sum(any(agree(value, str(text)) for text in texts) for value, texts in zip(read, true, strict=False))
-        return 2 * same > len(read) if read else None
+        true = {str(text) for texts in spellings for text in texts if text is not None}
+        same = sum(any(agree(value, text) for text in true) for value in read[:50])
+        return 2 * same > len(read[:50]) if read else None
 
     def _approve(self, **entry: Json) -> None:
         self.space.add(*self._source, transport={"skip_requests": ["*"]}, **entry)
@@ -136,9 +136,7 @@ def main() -> None:
     for group, counts in sorted(tally.items()):
         print(f"{group:32}{counts.total():4}: " + ", ".join(f"{n} {verdict}" for verdict, n in counts.most_common()))
     if seconds:
-        print(
-            f"A run with the witness took {sorted(seconds)[len(seconds) // 2]:.1f} s (median), {max(seconds):.1f} s at most."
-        )
+        print(f"A witnessed run took {sorted(seconds)[len(seconds) // 2]:.1f} s, or at most {max(seconds):.1f} s.")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from catalog_crawler.browser.launch import NoBrowser, launch_options
 from catalog_crawler.spec.base import Model
 from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.entry import Entry
@@ -42,6 +43,11 @@ fields:
   - {{name: depth_m, type: "decimal(6,2)", unit: m, range: [0, 40], required: true}}
 """,
 }
+_WITNESS = """
+# After a repair, and on this share of other runs, a browser checks that the values are visible under their labels.
+{off}witness: {{kind: layout, sample: 0.05}}
+"""
+_WITHOUT_BROWSER = "# It needs Chromium, and pip install 'catalog-crawler[browser]'.\n# "
 
 
 def editor_schemas() -> dict[str, str]:
@@ -55,8 +61,18 @@ def editor_schemas() -> dict[str, str]:
 def init(home: Path) -> list[str]:
     """Returns what it wrote. The editors' schemas are renewed; any other file that exists is left as it is."""
     files = {path: text for path, text in _STARTERS.items() if not (home / path).exists()}
+    if "policy.yaml" in files:
+        files["policy.yaml"] += _WITNESS.format(off="" if _has_browser() else _WITHOUT_BROWSER)
     files |= editor_schemas()
     for path, text in files.items():
         (home / path).parent.mkdir(parents=True, exist_ok=True)
         (home / path).write_text(text, encoding="utf-8")
     return list(files)
+
+
+def _has_browser() -> bool:
+    try:
+        launch_options()
+    except NoBrowser:
+        return False
+    return True

@@ -1,5 +1,8 @@
 import subprocess
 
+import pytest
+
+from catalog_crawler.storage.workspace import Workspace
 from tests.support import BIN
 
 
@@ -26,3 +29,11 @@ def test_init_keeps_what_people_wrote(space):
     assert space.cli("init").code == 0
     assert policy.read_text() == "denied_domains: [port.example]"
     assert space.cli("check").code == 0
+
+
+@pytest.mark.parametrize("has_browser", [True, False])
+def test_init_turns_the_witness_on_where_there_is_a_browser(space, program, monkeypatch, has_browser):
+    monkeypatch.setenv("CATALOG_BROWSER", program("chromium") if has_browser else "no-such-browser")
+    assert space.cli("init").code == 0
+    assert (Workspace.find().policy().witness is not None) == has_browser
+    assert "witness:" in (space.home / "policy.yaml").read_text()

@@ -59,6 +59,8 @@ function report(place, row) {
     fault,
     isWhole: isWhole(place),
     inRow,
+    inOtherRow: !inRow && row.all.some((other) => other?.record.contains(place.runs[0].element)),
+    isTitle: Boolean(place.runs[0].element.closest(HEADINGS)),
     rest: fault ? "" : restOf(place),
     labels: fault ? [] : labelsOf(place, record),
     heading: fault ? "" : headingOver(row && inRow ? row.record : closest(place.runs[0].element, (at) => sizeOf(at) > 8) ?? document.body),
@@ -89,7 +91,10 @@ function neighboursOf(row, stems) {
   };
   const chosen = new Set(row ? inRow() : named().slice(0, 30).flatMap((run) => [...near(run, 4), ...underHeader(run)]));
   const shown = [...chosen].filter((run) => run.isLaidOut && hasWords(run.text)).slice(0, row ? MOST_NEIGHBOURS : 200).filter(isShown);
-  return shown.map((run) => report({ runs: [run], before: "", after: "" }, row));
+  return shown.map((run) => {
+    const [, before = "", text = run.text] = /^([^:\d]{2,40}:)\s*(\S.*)/.exec(run.text) ?? [];
+    return { ...report({ runs: [run], before, after: "" }, row), text: text.slice(0, 300) };
+  });
 }
 
 function look({ rows, isList, stems }) {
@@ -97,6 +102,7 @@ function look({ rows, isList, stems }) {
   measure();
   const anchors = rows.map((values) => (isList ? anchorOf(values.filter(Boolean)) : undefined));
   const places = anchors.map((anchor) => (anchor ? { anchor, record: recordOf(anchor, anchors) } : null));
+  for (const place of places.filter(Boolean)) place.all = places;
   const scripts = [...document.scripts].filter((script) => /^$|script|module/i.test(script.type));
   return {
     rows: rows.map((values, n) => ({

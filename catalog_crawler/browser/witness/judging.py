@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from catalog_crawler.browser.witness.claims import Claim, Outcome, PageClaims, Verdict
 from catalog_crawler.browser.witness.seen import Label, Row, Seen, Sighting
-from catalog_crawler.healing.values import FIGURES, agree, essence, family_of
+from catalog_crawler.healing.values import agree, essence, family_of
 from catalog_crawler.healing.wording import holds_words, is_near, is_same, units_of, words_of
 from catalog_crawler.reading.containers.html_labels import undated
 from catalog_crawler.spec.errors import quoted
@@ -79,10 +79,10 @@ class FieldJudge:
         unseen = [s for s in sightings if s.in_row and (s.fault or s.rest)]
         visible = [s for s in visible if s.is_whole or not any(other.is_whole for other in unseen)]
         if visible:
-            return self._mislabelled(value, visible, rival)
+            return self._mislabelled(visible, rival)
         if unseen:
             return self._unseen(unseen[0], rival)
-        if rival:
+        if rival or all(s.in_other_row for s in sightings):
             return Finding(Outcome.WRONG, "is not in that row", sightings[0], "row", rival)
         return Finding(Outcome.INCONCLUSIVE, "stands outside the row", sightings[0])
 
@@ -98,27 +98,30 @@ class FieldJudge:
             return Finding(Outcome.INCONCLUSIVE, what, sighting, "hidden")
         return Finding(Outcome.WRONG, f"is {fault.why}", sighting, "hidden", rival, fault.is_plain)
 
-    def _mislabelled(self, value: str, visible: list[Sighting], rival: Sighting | None) -> Finding:
+    def _mislabelled(self, visible: list[Sighting], rival: Sighting | None) -> Finding:
         claim = self._claim
         labelled = [(s, label) for s in visible for label in s.labels[:1] if s.is_whole]
         foreign = [(s, label) for s, label in labelled if self._is_foreign(label)]
         firm = [(s, label) for s, label in labelled if label.is_firm or label.texts[0] in self._constant]
-        sighting, label = next(iter(foreign or firm), (visible[0], None))
+        sighting, label = next(iter(foreign or firm or (labelled if rival else ())), (visible[0], None))
         where = f"stands {label.side} {quoted(label.texts[0])}" if label else "has no label"
         is_plain = bool(label and label.is_plain)
         # A title recurs all over its page, and one of those places may have any label.
-        is_everywhere = len(foreign or firm) == len(visible)
+        is_everywhere = len(foreign) == sum(s.is_whole for s in visible) > 0 or len(foreign or firm) == len(visible)
         if not (claim.labels and claim.has_firm_label):
             if foreign and is_everywhere:
                 return Finding(Outcome.WRONG, f"{where}, another field's label", sighting, "label", None, is_plain)
-            if family_of(value) in FIGURES:
-                return Finding(Outcome.INCONCLUSIVE, "is visible, but no label says what the figure is", sighting)
-            return self._in_its_list(visible[0], "is visible, and has no label to check")
+            if claim.is_title and (title := next((s for s in visible if s.is_title and s.is_whole), None)):
+                return self._in_its_list(title, "is visible as a title")
+            return Finding(Outcome.INCONCLUSIVE, "is visible, but no label says what it is", sighting)
         what = f"{where}, where {quoted(claim.labels[0])} is expected"
-        if label and not foreign and not rival and self._is_reworded(label):
-            return self._in_its_list(sighting, f"is visible {label.side} {quoted(label.texts[0])}")
+        for place, words in () if rival else labelled:
+            if self._is_reworded(words) and not self._is_foreign(words):
+                return self._in_its_list(place, f"is visible {words.side} {quoted(words.texts[0])}")
         may_be_reworded = claim.may_be_reworded or (label and self._is_near(label))
-        if (rival and (label or not claim.may_be_reworded)) or (is_everywhere and (foreign or not may_be_reworded)):
+        if (rival and (foreign or firm or not claim.may_be_reworded)) or (
+            is_everywhere and (foreign or not may_be_reworded)
+        ):
             return Finding(Outcome.WRONG, what, sighting, "label", rival, is_plain)
         return Finding(Outcome.INCONCLUSIVE, f"is visible, but {what}", sighting)
 
@@ -136,7 +139,7 @@ class FieldJudge:
         """A missing sheet may move or show anything, and may hide one of two values under the same label."""
         if self._missing_style is None or finding.outcome == Outcome.INCONCLUSIVE or finding.is_plain:
             return finding
-        if finding.outcome == Outcome.CONFIRMED and finding.sighting and self._believed(finding.sighting):
+        if finding.outcome == Outcome.CONFIRMED and finding.sighting:
             own = essence(finding.sighting.text)
             if all(essence(s.text) in own or own in essence(s.text) for s in self._rivals(row)):
                 return finding
@@ -164,17 +167,24 @@ class FieldJudge:
         return Label(texts=[text], side="with") if text and len(value) > len(text) else None
 
     def _is_foreign(self, label: Label) -> bool:
-        return any(_reads_as(label.texts[0], other) for other in self._others)
+        """Another field's label, or its short form: "Prep" where the field is "Cook time"."""
+        text = label.texts[0]
+        is_short = (
+            label.is_firm and not self._is_near(label) and any(holds_words(other, text) for other in self._others)
+        )
+        return is_short or any(_reads_as(text, other) for other in self._others)
 
     def _is_near(self, label: Label) -> bool:
         names = (*self._claim.labels, self._claim.name)
-        return any(is_near(text, name) and not _units_differ(text, name) for text in label.texts for name in names)
+        same_unit = [
+            text for text in label.texts if not any(_units_differ(text, old) for old in self._claim.labels[:1])
+        ]
+        return any(is_near(text, name) for text in same_unit for name in names)
 
     def _is_reworded(self, label: Label) -> bool:
         """It says nothing that the old label and the field's name do not: "Prep time", but not "Old price"."""
         known = " ".join([*self._claim.labels, self._claim.name])
-        has_same_unit = not _units_differ(label.texts[0], self._claim.labels[0])
-        return has_same_unit and self._is_near(label) and holds_words(known, label.texts[0])
+        return self._is_near(label) and holds_words(known, label.texts[0])
 
 
 def stems_of(claim: Claim) -> list[str]:

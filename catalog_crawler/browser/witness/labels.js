@@ -42,7 +42,7 @@ function tableHeaders(cell, table) {
   const start = levels.findLastIndex((row, n) => n === 0 || rows[rows.indexOf(row) - 1] !== levels[n - 1]);
   const texts = levels.slice(Math.max(start, 0)).map(textIn).filter(Boolean);
   if (texts.length) return [{ texts: [texts.join(" "), ...texts], side: "under", isFirm: true, isPlain: table.localName === "table" }];
-  return rows.slice(0, 2).filter(isAbove).map(textIn).filter(Boolean).map((text) => ({ texts: [text], side: "under" }));
+  return rows.slice(0, 2).filter(isAbove).map(textIn).filter((text) => !isFigure(text)).map((text) => ({ texts: [text], side: "under" }));
 }
 
 // Blocks laid out as a table: the value has a cell in a line, and a line of words stands at the top of its column.
@@ -119,7 +119,7 @@ function labelsBeside(place, record) {
     const isRightToLeft = styleOf(scope).direction === "rtl";
     const [leading, trailing] = isRightToLeft ? [right, left] : [left, right];
     const before = leading ?? others.filter(flowsOn).find(isShown) ?? above;
-    if (!before || hasCaptions([...others, first])) {
+    if (!before || hasCaptions([...others, first], isRightToLeft)) {
       // A figure may have a caption. Words over other words are more often a title, and a colon points forward.
       const isCaption = (run) => run && !run.text.endsWith(":") && (isFigure(first.text) || others.length === 1);
       if (isCaption(below)) labels.push({ texts: [shownText(blockOf(below)), below.text], side: "over" });
@@ -138,16 +138,17 @@ function labelsBeside(place, record) {
 }
 
 // Figure, words, figure, words: each label comes after its value.
-function hasCaptions(group) {
+function hasCaptions(group, isRightToLeft) {
   if (group.length > 24 || group.length % 2) return false;
-  const inOrder = group.sort((one, other) => (isLevel(one.box, other.box) ? one.box.left - other.box.left : one.box.top - other.box.top));
+  const along = (one, other) => (one.left - other.left) * (isRightToLeft ? -1 : 1);
+  const inOrder = group.sort(({ box: one }, { box: other }) => (isLevel(one, other) ? along(one, other) : one.top - other.top));
   return inOrder.every((run, n) => isFigure(run.text) === (n % 2 === 0));
 }
 
 function labelsOf(place, record) {
   const labels = [...headersOver(place), ...labelsBeside(place, record)];
   const short = labels.map((label) => ({ ...label, texts: label.texts.map(tidy).filter((text) => text && text.length <= LONGEST_LABEL) }));
-  return short.filter((label) => label.texts.length);
+  return short.filter((label) => label.texts.length).sort((one, other) => Boolean(other.isFirm) - Boolean(one.isFirm));
 }
 
 // Over the whole list, so not the title of this card or of the one before.

@@ -36,6 +36,8 @@ class Sighting(_Reported):
     # Not a few words out of a longer text.
     is_whole: bool
     in_row: bool
+    in_other_row: bool
+    is_title: bool
     # The figure goes on with this.
     rest: str
     labels: list[Label]

@@ -36,6 +36,7 @@ function opacityOf(element) {
 
 const drawnParts = (element) =>
   ["::before", "::after"].map((part) => getComputedStyle(element, part)).filter((style) => style.content !== "none");
+const drawerOf = (run) => closest(run.element, (at) => styleOf(at).display !== "contents");
 const linesOf = (run) => [...rangeOf(run.node).getClientRects()].filter((line) => line.width > 0);
 
 // Only what a person can scroll: `scrollIntoView` would also move what overflow: hidden cuts off.
@@ -76,10 +77,23 @@ function bannerOf(cover, run) {
   return [...upFrom(cover)].findLast((at) => !at.contains(run.element) && floats(at));
 }
 
-function covers(element, run) {
-  if (run.element.contains(element) || bannerOf(element, run) || opacityOf(element) < 0.9) return false;
-  const layers = [styleOf(element), ...drawnParts(element).filter((style) => style.position === "absolute")];
-  return layers.some((style) => style.position !== "fixed" && rgba(style.backgroundColor)[3] > 0.9);
+const isOpaque = (style) => rgba(style.backgroundColor)[3] * style.opacity > 0.9;
+
+// Whether a hit test still finds the element when only its ::before and ::after can be hit.
+function hasPartAt(element, x, y) {
+  element.style.setProperty("pointer-events", "none", "important");
+  const isHit = document.elementsFromPoint(x, y).includes(element);
+  element.style.removeProperty("pointer-events");
+  return isHit;
+}
+
+function covers(element, run, x, y) {
+  const isOwn = element === drawerOf(run);
+  if ((!isOwn && run.element.contains(element)) || bannerOf(element, run) || opacityOf(element) < 0.9) return false;
+  const parts = drawnParts(element).filter((style) => style.position === "absolute" && !(style.zIndex < 0));
+  // A link that is stretched over its card is hit everywhere, and paints nothing there.
+  if (parts.length && hasPartAt(element, x, y)) return parts.every(isOpaque);
+  return !isOwn && isOpaque(styleOf(element));
 }
 
 // Null over a picture, which is not loaded and may have any colour.
@@ -110,12 +124,12 @@ function meltsIn(run, below) {
 function faultAt(run, x, y) {
   if (x < 0 || y < 0 || x > innerWidth || y > innerHeight) return { why: "off-screen" };
   const stack = document.elementsFromPoint(x, y);
-  const drawnBy = closest(run.element, (at) => styleOf(at).display !== "contents"), depth = stack.indexOf(drawnBy);
+  const depth = stack.indexOf(drawerOf(run));
   if (depth < 0) {
     const clips = (at) => styleOf(at).overflow !== "visible" || styleOf(at).clipPath !== "none";
     return { why: "clipped", by: closest(run.element, clips) };
   }
-  if (stack.slice(0, depth).some((element) => covers(element, run))) return { why: "covered" };
+  if (stack.slice(0, depth + 1).some((element) => covers(element, run, x, y))) return { why: "covered" };
   return meltsIn(run, stack.slice(depth)) ? { why: "in the colour of its background" } : null;
 }
 

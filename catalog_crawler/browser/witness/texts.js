@@ -28,7 +28,7 @@ function rangeOf(node) {
 // What a person gets by waiting a moment, scrolling, or opening a fold.
 function prepare() {
   const sheet = new CSSStyleSheet();
-  sheet.replaceSync("* { pointer-events: auto !important; scroll-snap-type: none !important; }");
+  sheet.replaceSync("*, ::before, ::after { pointer-events: auto !important; scroll-snap-type: none !important; }");
   document.adoptedStyleSheets = [sheet];
   for (const element of document.querySelectorAll("*")) {
     element.removeAttribute("inert");

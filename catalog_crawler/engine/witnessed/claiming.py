@@ -16,6 +16,7 @@ from catalog_crawler.healing.subject import Option, Subject
 from catalog_crawler.healing.wording import is_same
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.html import HtmlReader, reads_by_selectors
+from catalog_crawler.reading.containers.html_labels import HEADINGS
 from catalog_crawler.reading.files import FileReader
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Html
@@ -136,6 +137,7 @@ class Claimant:
             values,
             tuple(dict.fromkeys(labels)),
             has_firm_label=was.firmness >= Firmness.LIKELY,
+            is_title=was.tag in HEADINGS,
             may_be_reworded=any(text.startswith(_BY_VALUE) for text in evidence),
             unseen_because=_why_unseen(name, option, was),
         )

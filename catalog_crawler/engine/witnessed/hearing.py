@@ -45,8 +45,8 @@ class Hearing:
         self._is_sampled = self._dice.random() < terms.sample
         # By reading and kind of witness.
         self._heard: dict[tuple[str, str], Testimony] = {}
-        # Readings that the approved version takes from where nobody sees them, such as a link's address.
-        self._never_seen: set[str] = set()
+        # Readings of the approved version's own that nobody could confirm: a link's address, a value with no label.
+        self._beyond_proof: set[str] = set()
         self._pictures: dict[bytes, str] = {}
 
     @property
@@ -82,8 +82,8 @@ class Hearing:
         """Of several pages, the gravest verdict counts."""
         for claim in exhibit.page.claims:
             matter, verdict = exhibit.matters[claim.name], verdicts[claim.name]
-            if claim.unseen_because and not matter.repair:
-                self._never_seen.add(matter.reading)
+            if not matter.repair and (claim.unseen_because or not claim.has_firm_label):
+                self._beyond_proof.add(matter.reading)
             earlier = self._heard.get((matter.reading, kind))
             if earlier is None or _GRAVITY.index(verdict.outcome) < _GRAVITY.index(Outcome(earlier.verdict)):
                 pictures = list(map(self._keep, verdict.pictures))
@@ -159,7 +159,7 @@ class Hearing:
             return replace(said, released_in=self._record.run_id)
 
         def is_alike(other: Testimony, _: State) -> bool:
-            return bool(other.released_in) and (other.verdict, other.fault) == (said.verdict, said.fault)
+            return other.released_in == other.run_id and (other.verdict, other.fault) == (said.verdict, said.fault)
 
         earlier = [] if said.verdict == Outcome.UNAVAILABLE else self._said(said.reading, is_alike, '"released_in": "')
         return replace(said, released_in=earlier[0].released_in) if earlier else said
@@ -174,7 +174,7 @@ class Hearing:
             return False
         if said.verdict == Outcome.UNAVAILABLE:
             return self.terms.holds_unavailable
-        return self.terms.holds_inconclusive and said.reading not in self._never_seen
+        return self.terms.holds_inconclusive and said.reading not in self._beyond_proof
 
     def _objection(self, said: Testimony) -> str:
         if said.verdict == Outcome.UNAVAILABLE:
