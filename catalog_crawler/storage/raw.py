@@ -80,7 +80,10 @@ class RawFile:
             return False
 
     def describe(self) -> dict[str, Any]:
-        return {"file": self.path.name} | {f.name: getattr(self, f.name) for f in fields(self) if f.name != "path"}
+        left_out = ("path",) if self.node else ("path", "artifacts", "node", "ancestors")
+        return {"file": self.path.name} | {
+            f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out
+        }
 
     def verify(self) -> None:
         if not self.path.is_file() or sha256_of(self.path) != self.sha256:
