@@ -70,7 +70,6 @@ def test_all_five_hooks_shape_a_run_and_lineage_survives(space, site, install):
     assert space.run("s")["state"] == "published"
 
 
-@pytest.mark.xfail(strict=True, reason="Lists of files do not go through after_hooks yet.")
 @pytest.mark.parametrize(
     "discovery",
     [{"kind": "links"}, {"detail": {"container": {"kind": "html", "rows": "a"}, "link": ":scope"}}],
