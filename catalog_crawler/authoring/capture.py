@@ -22,7 +22,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _HOW_TO_ATTACH = "Start Chrome with --remote-debugging-port=9222 --user-data-dir=FOLDER"
 
 
-def capture(url: str, attach: str | None, on_event: Callable[[Event], None]) -> Recording:
+def capture(url: str, attach: str | None, on_event: Callable[[Event], None], program: str | None = None) -> Recording:
     """Ends when the person finishes, closes the tab or the browser, or interrupts the command."""
     if not attach and sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InvalidRequest(
@@ -31,13 +31,13 @@ def capture(url: str, attach: str | None, on_event: Callable[[Event], None]) -> 
             "Chrome's DevTools, export as JSON, and give --from FILE."
         )
     log = Log(redacted_start(url), on_event)
-    asyncio.run(_capture(url, attach, log))
+    asyncio.run(_capture(url, attach, program, log))
     return log.recording()
 
 
-async def _capture(url: str, attach: str | None, log: Log) -> None:
+async def _capture(url: str, attach: str | None, program: str | None, log: Log) -> None:
     async with async_playwright() as playwright:
-        browser = await (_attached(playwright, attach) if attach else _opened(playwright))
+        browser = await (_attached(playwright, attach) if attach else _opened(playwright, program))
         try:
             await _record(browser, url, log)
         finally:
@@ -46,10 +46,10 @@ async def _capture(url: str, attach: str | None, log: Log) -> None:
                 await browser.close()
 
 
-async def _opened(playwright: Playwright) -> Browser:
+async def _opened(playwright: Playwright, program: str | None) -> Browser:
     try:
-        own_signals = {"handle_sigterm": False, "handle_sighup": False}
-        return await playwright.chromium.launch(**launch_options(headless=False) | own_signals)
+        options = launch_options(program, headless=False)
+        return await playwright.chromium.launch(**options, handle_sigterm=False, handle_sighup=False)
     except BrowserError as error:
         raise NoBrowser(f"The browser did not open: {_cause(error)}. Check the screen, or use --attach.") from None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, model_validator
@@ -28,9 +29,9 @@ class _Asserted(BaseModel):
 
 class _Step(BaseModel):
     type: Literal[
-        *("navigate", "click", "doubleClick", "hover", "change", "keyDown", "keyUp", "scroll", "setViewport"),
-        *("waitForElement", "waitForExpression", "emulateNetworkConditions", "close", "customStep"),
-    ]
+        "navigate", "click", "doubleClick", "hover", "change", "keyDown", "keyUp", "scroll", "setViewport",
+        "waitForElement", "waitForExpression", "emulateNetworkConditions", "close", "customStep",
+    ]  # fmt: skip
     target: str = "main"
     frame: list[NonNegativeInt] = []
     selectors: list[Selector] = []
@@ -139,7 +140,7 @@ def _secrets(steps: list[_Step]) -> Iterator[tuple[int, SecretKind]]:
     changes = [index for index, step in enumerate(steps) if step.type == "change" and step.value]
     kinds = {index: kind_of_secret(steps[index].words, steps[index].value or "") for index in changes}
     # Selectors need not say that a field hides its text, so the field between a user's name and signing in counts too.
-    for before, index in zip(changes, changes[1:], strict=False):
+    for before, index in pairwise(changes):
         submit = next((step for step in steps[index + 1 :] if step.type in ("click", "change", "navigate")), None)
         signs_in = submit is not None and submit.type == "click" and _SIGNS_IN.search(submit.words)
         follows_user = _NAMES_USER.search(steps[before].words) and not _NAMES_USER.search(steps[index].words)

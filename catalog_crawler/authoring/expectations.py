@@ -19,8 +19,8 @@ _SIGNS_OUT = re.compile(
 _LONGEST_TEXT = 60
 
 
-def expected(deed: Deed, next_target: Written | None, pages: Pages) -> Written | None:
-    """A new address; else a heading that came; else what the next step needs, if the page changed."""
+def expected(deed: Deed, target: Written | None, next_target: Written | None, pages: Pages) -> Written | None:
+    """A new address; else a heading that came; else the next step's element if it came, or this one's if it went."""
     if deed.downloads or deed.event.kind in ("navigate", "wait"):
         return None
     if pattern := address_pattern(deed.event.url, deed.after.url):
@@ -29,7 +29,21 @@ def expected(deed: Deed, next_target: Written | None, pages: Pages) -> Written |
         return None
     if heading := _new_heading(deed, pages):
         return {"element": {"role": "heading", "name": literal(heading)}}
-    return {"element": next_target} if next_target else None
+    before, after = pages.root(deed.event), pages.root(deed.after)
+    if next_target and not _shows(before, next_target) and _shows(after, next_target):
+        return {"element": next_target}
+    return {"gone": target} if target and _shows(before, target) and not _shows(after, target) else None
+
+
+def _shows(root: Element | None, target: Written) -> bool:
+    words = target.get("name") or target.get("label") or target.get("text")
+    if root is None or not words:
+        return False
+    names = ("aria-label", "placeholder", "value", "title")
+    saying = (
+        node for node in root.iter("*") if words in (*map(node.get, names), len(node) < 9 and readable_text(node))
+    )
+    return any(map(_is_shown, saying))
 
 
 def logged_in(before: Event, after: Event, pages: Pages) -> Written | None:
@@ -49,7 +63,7 @@ def logged_in(before: Event, after: Event, pages: Pages) -> Written | None:
 
 
 def address_pattern(before: str, after: str) -> str | None:
-    """Fits the second address and not the first. Its numbers may be ids or dates, so they are left open if they can be."""
+    """Fits the second address and not the first. Its numbers may be ids or dates, so they are left open."""
     if before == after or not after.startswith("http"):
         return None
     try:
@@ -98,5 +112,9 @@ def _is_plain(node: Element) -> bool:
     """It is shown, and its accessible name is its text."""
     if len(node) or node.get("aria-label") or node.get("aria-labelledby") or node.get("role"):
         return False
+    return _is_shown(node)
+
+
+def _is_shown(node: Element) -> bool:
     line = (node, *node.iterancestors())
     return not any(is_hidden(one) or one.get(HIDDEN) is not None or one.get("aria-hidden") == "true" for one in line)

@@ -7,7 +7,9 @@ from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
+from catalog_crawler.authoring.columns import Reading
 from catalog_crawler.authoring.expectations import Written, expected, logged_in
+from catalog_crawler.authoring.marks import reading_of
 from catalog_crawler.authoring.recording import Event, Recording
 from catalog_crawler.authoring.redaction import REMOVED
 from catalog_crawler.authoring.tidying import Course, Deed, Pages, course_of, is_next
@@ -23,6 +25,8 @@ class Generated:
     url: str
     flow: Written
     course: Course
+    # How its last page is read, if the recording has that page.
+    reading: Reading | None = None
     # By node (None for the login) and action: the place of its event in the recording.
     origins: dict[tuple[str | None, int], int] = field(default_factory=dict)
     # The environment variables that its secrets are in.
@@ -48,11 +52,16 @@ class _Writer:
         if login:
             made.flow["login"] = self._login(login, rest)
             landing = login[-1].after
-            # After the login the flow starts anew, so it has to be led to where the person was taken.
-            if landing.url != self._recording.url and not (rest and rest[0].event.kind == "navigate"):
+            # After the login a flow starts anew. Only from a login page does it find where the person was taken.
+            known = (landing.url, *(deed.event.url for deed in login if deed.event.secret == "password"))
+            if self._recording.url not in known and not (rest and rest[0].event.kind == "navigate"):
                 rest = [Deed(login[-1].index, Event(kind="navigate", value=landing.url), landing), *rest]
         name = self._node_name()
         node: Written = {"actions": self._actions(name, rest)} if rest else {}
+        if html := self._recording.snapshots.get(self._course.snapshot or ""):
+            made.reading = reading_of(html, self._course.marks)
+        if rows := made.reading and made.reading.container.get("rows"):
+            node["check"] = {"element": {"css": literal(rows)}}
         if paging := self._course.paging:
             node["expand"] = {"over": "pages", "style": "next" if is_next(paging) else "scroll"}
             node["expand"] |= {"target": self._target(paging)} if paging.event.kind == "click" else {}
@@ -77,8 +86,9 @@ class _Writer:
             following = next(
                 (one for one in deeds[number + 1 : number + 2] if one.event.kind in ("click", "input")), None
             )
-            state = expected(deed, self._target(following) if following else None, self._pages)
-            actions.append(self._action(deed) | ({"expect": state} if state else {}))
+            action = self._action(deed)
+            state = expected(deed, action.get("target"), self._target(following) if following else None, self._pages)
+            actions.append(action | ({"expect": state} if state else {}))
         return actions
 
     def _action(self, deed: Deed) -> Written:

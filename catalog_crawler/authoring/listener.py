@@ -158,6 +158,8 @@ class Listener:
             self._prints += message["prints"]
             for other in self._worlds.values():
                 self._start(other.call("learn", message["prints"]))
+        elif message["kind"] == "marking":
+            self._start(self._worlds.get(world.tab.frame_id, world).call("toggleMarking"))
         elif message["kind"] == "finish":
             self._last_active = world.tab
             self.finished.set()

@@ -7,6 +7,7 @@ from typing import Any
 
 from catalog_crawler.authoring.columns import Column, Reading
 from catalog_crawler.authoring.recording import HIDDEN, MADE_UP, MARK, Event
+from catalog_crawler.healing.baseline import Firmness
 from catalog_crawler.healing.blocks import repeating_blocks
 from catalog_crawler.healing.candidates import columns_of
 from catalog_crawler.healing.evidence import Sighting
@@ -130,7 +131,7 @@ def _columns_for(page: Page, rows: list[Element], wanted: _Wanted) -> Iterator[C
     own = _column(page, rows, node, "src" if node.tag == "img" else None, wanted.name)
     yield from [own] if own else []
     if link is not None and not link.get("href", "").startswith(("#", "javascript:")):
-        name = f"{own.label} url" if own else wanted.name
+        name = "url" if own and own.label in ("name", "title") else f"{own.label} url" if own else wanted.name
         yield from filter(None, [_column(page, rows, link, "href", name)])
 
 
@@ -138,8 +139,14 @@ def _column(page: Page, rows: list[Element], node: Element, attr: str | None, na
     row = _row_of(node, rows)
     scopes = [page.root] if row is None else rows
     for seen in _sightings(page, scopes, page.root if row is None else row, node, attr):
+        if seen.look.label in (readable_text(title) for title in page.root.iter("h1", "h2")) and classes_of(node):
+            # The title of a record stands before its first value, and is no label of it.
+            seen.look.label, seen.look.aliases, seen.look.firmness = "", [], Firmness.WEAK
         extracts = field_extracts(page, scopes, seen)
         if extract := next(filter(None, map(_from_any_row, extracts)) if rows and row is None else extracts, None):
+            extract = {"strategy": extract["strategy"]} | dict(
+                sorted(extract.items(), key=lambda pair: pair[0] == "attr")
+            )
             return Column(name or _name_for(node, seen), extract, list(seen.values), is_address=attr is not None)
     return None
 

@@ -207,6 +207,7 @@ globalThis.recorder = {
   },
   learn: (prints) => prints.forEach(learn),
   flush: flushTyping,
+  toggleMarking: () => panel && toggleMarking(),
   look: (kind) => emit({ kind, ...surroundings() }),
   downloaded(name) {
     emit({ kind: "download", value: name });

@@ -93,11 +93,13 @@ function panelTakes(event) {
   const [element] = event.composedPath();
   const isShortcut = event.key === "F8" || event.key === "F9";
   const isOwn = panel !== null && element === panel.host;
-  if (!panel || !(isShortcut || isOwn || (isMarking && event instanceof MouseEvent && event.type !== "wheel"))) return false;
+  if (!(isShortcut || isOwn || (isMarking && event instanceof MouseEvent && event.type !== "wheel"))) return false;
   event.stopImmediatePropagation();
   if (!isOwn) event.preventDefault();
   if (isShortcut) {
-    if (event.type === "keydown") (event.key === "F8" ? toggleMarking : askToFinish)();
+    if (event.type === "keydown" && event.key === "F9") askToFinish();
+    // A frame has no panel, so it asks for the tab's.
+    else if (event.type === "keydown") panel ? toggleMarking() : post({ kind: "marking" });
   } else if (event.type === "click" && isOwn) {
     const pressed = event.detail ? panel.root.elementFromPoint(event.clientX, event.clientY) : panel.root.activeElement;
     panel.buttons.get(pressed)?.();

@@ -147,7 +147,10 @@ function isUsable(text) {
 
 function fits(element, target) {
   if (target.label) return labelsOf(element).includes(target.label);
-  if (target.css) return element.matches(target.css);
+  if (target.css) {
+    const [, css, words] = /^(.*?)(?::contains\("(.*)"\))?$/.exec(target.css);
+    return element.matches(css) && (!words || textOf(element).toLowerCase().includes(words.toLowerCase()));
+  }
   if (target.text) {
     return textOf(element) === target.text && ![...element.children].some((child) => textOf(child) === target.text);
   }
@@ -207,6 +210,12 @@ function scopeFor(ancestor, everything) {
   const name = role && tidy(nameOf(ancestor));
   const selectors = selectorsOf(ancestor).filter((css) => !["div", "span", "body", "html"].includes(css));
   const options = [isUsable(name) && { role, name }, LANDMARKS.has(role) && { role }, ...selectors.map((css) => ({ css }))];
+  // One row among many is known by what it says, as its place changes with the list.
+  const isRow = ancestor.matches("li, tr, article, [class]") && selectors.length > 0;
+  const leaves = isRow ? [...ancestor.querySelectorAll("*")].filter((node) => !node.firstElementChild).slice(0, 8) : [];
+  const words = leaves.map(textOf).filter((text) => isUsable(text) && /\p{L}{2}|\d{3}/u.test(text) && !/["\\]/.test(text));
+  const kind = selectors.find((css) => !/[#[]/.test(css));
+  options.push(...words.map((text) => kind && { css: `${kind}:contains("${text}")` }));
   return options.find((target) => target && isOnly(ancestor, target, everything));
 }
 

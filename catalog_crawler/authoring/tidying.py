@@ -195,10 +195,10 @@ def _take_paging(course: Course, later: list[Deed], pages: Pages) -> list[Deed]:
     while course.deeds and _loads_more(course.deeds[-1], pages):
         deed = course.deeds.pop()
         course.paging = deed if course.paging is None or deed.event.kind == "click" else course.paging
-    if later and later[0].event.kind == "click" and not course.paging:
-        if _NEXT.search(words := words_on(later[0].event)) or _MORE.search(words):
-            course.paging = later[0]
-            return [deed for deed in later if words_on(deed.event) != words and deed.event.kind != "scroll"]
+    words = words_on(later[0].event) if later and later[0].event.kind == "click" and not course.paging else ""
+    if _NEXT.search(words) or _MORE.search(words):
+        course.paging = later[0]
+        return [deed for deed in later if words_on(deed.event) != words and deed.event.kind != "scroll"]
     return later
 
 

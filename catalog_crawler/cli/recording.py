@@ -86,9 +86,9 @@ def _confirm(proposal: "Proposal", *, asks: bool) -> None:
     sys.stdout.flush()
     for note in proposal.notes:
         tell(f"note: {note}")
-    for step in proposal.steps:
+    for step, url in sorted(proposal.steps.items(), key=lambda pair: pair[0].number):
         tell(f"{step.number:>3}. {step.text}")
-        if asks and not _agrees("     Is that right?"):
+        if asks and not _agrees(f"     Then it was on {url}. Is that right?"):
             raise InvalidRequest(f"{step} was not confirmed.")
 
 

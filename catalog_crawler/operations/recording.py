@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
 import polars as pl
 
@@ -20,7 +19,7 @@ from catalog_crawler.authoring.loading import load_recording
 from catalog_crawler.authoring.marks import reading_of
 from catalog_crawler.authoring.recording import Event, Recording
 from catalog_crawler.authoring.writing import contract_text, entry_text
-from catalog_crawler.browser.launch import find_browser, require_extra
+from catalog_crawler.browser.launch import SETTING, find_browser, require_extra
 from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
 from catalog_crawler.engine.published import LatestRuns
@@ -48,7 +47,8 @@ class Proposal:
     name: str
     entry_text: str
     contract_text: str
-    steps: list[Step]
+    # Each with the address that it first came to.
+    steps: dict[Step, str]
     rows: pl.DataFrame
     notes: list[str]
 
@@ -63,12 +63,11 @@ def record(
     workspace: Workspace, name: str, url: str, attach: str | None, on_event: Callable[[Event], None]
 ) -> Recording:
     _require_ready(workspace, name)
-    with suppress(ValueError):
-        if urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname:
-            from catalog_crawler.authoring.capture import capture
+    if not re.match(r"https?://[^\s/]", url):
+        raise InvalidRequest("Give the address to start at, with its http:// or https://. For a file, use --from.")
+    from catalog_crawler.authoring.capture import capture
 
-            return capture(url, attach, on_event)
-    raise InvalidRequest("Give the address to start at, with its http:// or https://. For a file, use --from.")
+    return capture(url, attach, on_event, _browser())
 
 
 def load(workspace: Workspace, name: str, path: Path, *, download: bool | None = None) -> Recording:
@@ -94,7 +93,7 @@ def missing_secrets(name: str, recording: Recording) -> list[str]:
 def propose(workspace: Workspace, name: str, recording: Recording, owner: str, tell: Callable[[str], None]) -> Proposal:
     """Replays the recording's flow as a run would, under the workspace's policy and budgets."""
     for replays_left in reversed(range(MOST_REPLAYS)):
-        drafter = _Drafter(workspace, name, owner, recording)
+        drafter = _Drafter(workspace, name, owner, recording, tell)
         try:
             return drafter.propose()
         except ReplayFailed as failure:
@@ -133,8 +132,12 @@ def _require_ready(workspace: Workspace, name: str) -> None:
         raise InvalidRequest(f"--name: {error}") from None
     _require_free(workspace, name)
     workspace.policy()
+    _browser()
+
+
+def _browser() -> str:
     require_extra()
-    find_browser(crawl_settings({}).get("CATALOG_BROWSER"))
+    return find_browser(crawl_settings({}).get(SETTING))
 
 
 def _require_free(workspace: Workspace, name: str) -> None:
@@ -143,9 +146,12 @@ def _require_free(workspace: Workspace, name: str) -> None:
 
 
 class _Drafter:
-    def __init__(self, workspace: Workspace, name: str, owner: str, recording: Recording) -> None:
+    def __init__(
+        self, workspace: Workspace, name: str, owner: str, recording: Recording, tell: Callable[[str], None]
+    ) -> None:
         self._workspace, self._name, self._owner, self._recording = workspace, name, owner, recording
         self.made: Generated = generate(recording, name)
+        self._tell, self._reached = tell, dict[Step, str]()
 
     def propose(self) -> Proposal:
         course, notes = self.made.course, list(self.made.course.notes)
@@ -165,13 +171,12 @@ class _Drafter:
                 "Unless the data has changed since, a step is missing."
             )
         texts = self._texts(reading)
-        return Proposal(self._name, *texts, self._steps(self._source(reading)), found.rows, notes)
+        return Proposal(self._name, *texts, self._reached, found.rows, notes)
 
     def _of_snapshot(self) -> tuple[Reading, pl.DataFrame] | None:
-        course = self.made.course
-        html = self._recording.snapshots.get(course.snapshot or "")
-        if html is None or (reading := reading_of(html, course.marks)) is None:
+        if (reading := self.made.reading) is None:
             return None
+        html = self._recording.snapshots[self.made.course.snapshot or ""]
         with TemporaryDirectory(prefix="catalog-crawler-") as folder:
             (path := Path(folder) / "page.html").write_text(html, encoding="utf-8")
             reading = self._with_types_that_hold(reading, path)
@@ -216,7 +221,7 @@ class _Drafter:
     def _read(self, reading: Reading, paths: list[Path], step: int | None = None) -> Preview:
         with TemporaryDirectory(prefix="catalog-crawler-") as home:
             trial = Workspace(Path(home))
-            save(trial, Proposal(self._name, *self._texts(reading), [], pl.DataFrame(), []))
+            save(trial, Proposal(self._name, *self._texts(reading), {}, pl.DataFrame(), []))
             return preview(trial, self._name, paths, step=step)
 
     @contextmanager
@@ -224,7 +229,7 @@ class _Drafter:
         outcomes = list[Outcome]()
         with scratch_workspace(source) as scratch:
             # The policy and the hosts' budgets are the real workspace's; only the run is thrown away.
-            commons = Commons(self._workspace)
+            commons = Commons(self._workspace, on_step=self._passed)
             commons.workspace = scratch
             stand_ins = StandIns(LatestRuns(self._workspace, source), Door.replaying({}))
             assignment = Assignment(scratch.approved(self._name), commons, stand_ins=stand_ins)
@@ -236,18 +241,23 @@ class _Drafter:
             if outcome.state == State.FAILED or not files:
                 diagnosis = outcome.diagnosis or "It kept no page and no file."
                 failed = next((step for step in self._steps(source) if str(step) in diagnosis), None)
-                raise ReplayFailed(self._with_evidence_kept(diagnosis, scratch), failed)
+                raise ReplayFailed(self._with_evidence_kept(diagnosis, scratch.folders(outcome).quarantine), failed)
+            if skipped := [step for step in self._steps(source) if step not in self._reached]:
+                raise ReplayFailed(f"{skipped[0]} was never reached, so it is not confirmed. Record again.", None)
             yield files
 
-    def _with_evidence_kept(self, diagnosis: str, scratch: Workspace) -> str:
+    def _passed(self, step: Step, url: str) -> None:
+        if step not in self._reached:
+            self._reached[step] = url
+            self._tell(f"  step {step.number} passed")
+
+    def _with_evidence_kept(self, diagnosis: str, evidence: Path) -> str:
         """A failed step leaves a screenshot and the DOM, which would go with the scratch workspace."""
         folder = keep(self._workspace, self._name, self._recording).with_suffix("")
-
-        def moved(path: re.Match[str]) -> str:
+        for path in evidence.glob("step-*"):
             folder.mkdir(mode=0o700, exist_ok=True)
-            return str(shutil.copy(path[0], folder)) if Path(path[0]).is_file() else path[0]
-
-        return re.sub(rf"{re.escape(str(scratch.home))}\S*\w", moved, diagnosis)
+            shutil.copy(path, folder)
+        return diagnosis.replace(str(evidence), str(folder))
 
 
 def _as_text(reading: Reading) -> Reading:
