@@ -6,7 +6,8 @@ from contextlib import suppress
 from playwright.async_api import Error, Frame, JSHandle, Locator, Page
 
 _CLICK_MILLISECONDS = 1500
-_COOKIES = r"cookie|consent|gdpr|tracking|your privacy|datenschutz|einwilligung|traceurs"
+# Not "consent" or "tracking": a planning register or a parcel service has dialogs of its own about those.
+_COOKIES = r"cookie|gdpr|your privacy|datenschutz|traceurs"
 _REFUSE = (
     r"^(reject|decline|refuse|deny|disagree|i (do not|don.t) (accept|agree)|do not (accept|consent|agree)|no,? thanks"
     r"|continue without|(alle )?ablehnen|(tout )?refuser|continuer sans|rechazar|rejeitar|recusar|rifiuta"

@@ -7,6 +7,7 @@ import asyncio
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from playwright.async_api import ElementHandle, Locator, Page
 from playwright.async_api import TimeoutError as NotReady
@@ -38,13 +39,11 @@ class Hands:
 
     async def looks(self) -> AsyncIterator[None]:
         """For ever, with pauses in which banners and then modals are cleared away."""
-        count = 0
-        while True:
+        for number in count():
             yield
             await asyncio.sleep(_LOOK_SECONDS)
-            if count % 5 == 0:
-                await self.clear(modals=count >= _LOOKS_BEFORE_MODALS)
-            count += 1
+            if number % 5 == 0:
+                await self.clear(modals=number >= _LOOKS_BEFORE_MODALS)
 
     async def clear(self, *, modals: bool) -> bool:
         """Whether something was dismissed."""
@@ -59,21 +58,22 @@ class Hands:
         visible = everything.filter(visible=True)
         while True:
             await anext(looks)
-            if (count := await visible.count()) > 1:
+            if (shown := await visible.count()) > 1:
                 advice = "Make it fit one, with within or a fuller name."
-                raise StepFailed(f"{count} elements fit {target.describe()}: {await summarise(visible)}. {advice}")
-            hidden = 0 if count else await everything.count()
-            if count or (may_be_hidden and hidden == 1):
+                raise StepFailed(f"{shown} elements fit {target.describe()}: {await summarise(visible)}. {advice}")
+            hidden = 0 if shown else await everything.count()
+            if shown or (may_be_hidden and hidden == 1):
                 await self._require_unchanged(target)
                 self.obstacle = None
-                return visible if count else everything
+                return visible if shown else everything
             self.obstacle = f"{target.describe()} is hidden" if hidden else f"nothing fits {target.describe()}"
 
     async def reach(self, element: Locator | ElementHandle, name: str) -> None:
         """Waits until a click would land on it."""
-        while True:
+        # Each try is longer, since on a busy machine one may not even get to the end of its checks.
+        for tries in count(1):
             try:
-                await element.click(trial=True, timeout=_TRIAL_MILLISECONDS)
+                await element.click(trial=True, timeout=_TRIAL_MILLISECONDS * tries)
                 break
             except NotReady as error:
                 is_covered = "intercepts pointer events" in error.message

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from catalog_crawler.crawling.discovery.firsts import first_requests
+from catalog_crawler.crawling.discovery.hooked import after_hooks
 from catalog_crawler.crawling.discovery.increments import Increments
 from catalog_crawler.crawling.discovery.known import fetch_in_order, numbers_pages, refusing_repeats
 from catalog_crawler.crawling.discovery.pages import follow_pages
@@ -28,7 +29,7 @@ Files = AsyncGenerator[RawFile, None]
 
 
 async def discover(
-    run: Run, fetcher: Fetcher, concurrency: int, recording: list[RawFile] | None, spider: "SourceSpider | None" = None
+    run: Run, fetcher: Fetcher, concurrency: int, recording: list[RawFile] | None, spider: "SourceSpider"
 ) -> Files:
     entry, increments, firsts = run.source.entry, Increments(run, recording), first_requests(run, recording)
     if entry.flow:
@@ -37,7 +38,6 @@ async def discover(
         if recording is not None:
             files = replay_flow(fetcher, recording)
         else:
-            assert spider is not None
             files = follow_flow(spider, run, fetcher, entry.flow, increments.wanted(firsts))
     elif entry.discovery.detail:
         from catalog_crawler.crawling.discovery.detail import DetailLinks
@@ -45,9 +45,14 @@ async def discover(
         links = DetailLinks(run, entry.discovery.detail)
         # A list is read in every run: that it has not changed says nothing about its pages.
         asks = await links.requests(_Finder(run, fetcher, concurrency, links.extraction, iter).files(firsts))
-        files = fetch_in_order(links.wanted(asks, increments), fetcher, concurrency)
+        files = fetch_in_order(links.wanted(list(after_hooks(run, asks)), increments), fetcher, concurrency)
     else:
-        files = _Finder(run, fetcher, concurrency, run.engine.extraction, increments.wanted).files(firsts)
+
+        def wanted(asks: Iterable[Ask]) -> Iterable[Ask]:
+            # The requests that the entry itself names have been through the hooks already.
+            return increments.wanted(after_hooks(run, asks) if isinstance(entry.discovery, Selection) else asks)
+
+        files = _Finder(run, fetcher, concurrency, run.engine.extraction, wanted).files(firsts)
     async with aclosing(increments.only_new(files) if entry.is_incremental else files) as found:
         async for file in found:
             yield file

@@ -7,7 +7,8 @@ from typing import TypeVar
 from catalog_crawler.browser.failures import StepFailed
 from catalog_crawler.browser.found import Found
 from catalog_crawler.crawling.flows.guide import Guide, Leg, naming
-from catalog_crawler.crawling.flows.moves import Enter, Lane, Move, Open, Sight
+from catalog_crawler.crawling.flows.keeping import Keeper
+from catalog_crawler.crawling.flows.moves import Enter, Lane, Move, Open, Sight, Stumble
 from catalog_crawler.crawling.flows.pairing import pair
 from catalog_crawler.crawling.flows.scope import Record, Scope
 from catalog_crawler.crawling.flows.script import Script
@@ -46,7 +47,8 @@ class Branch:
 
 
 class Branches:
-    def __init__(self, run: Run, flow: Flow, script: Script, guide: Guide, first: Ask) -> None:
+    def __init__(self, run: Run, flow: Flow, script: Script, guide: Guide, keeper: Keeper, first: Ask) -> None:
+        self._keeper = keeper
         self._run, self._flow, self._script, self._guide, self._first = run, flow, script, guide, first
         transport = run.source.entry.transport
         self.first_lane = Lane(0, getattr(transport, "render", False), transport.timeout or DEFAULT_TIMEOUT)
@@ -58,7 +60,11 @@ class Branches:
             opening, place = self._opening(name, scope), replace(parent, scope=scope)
             sets_filters = isinstance(expansion, OverFilters) and any(one.target for one in expansion.filters.values())
             if opening and (isinstance(expansion, OverElements) or sets_filters):
-                arrival = await self._guide.travel(self._leg(name, place, opening), _nothing)
+                try:
+                    arrival = await self._guide.travel(self._leg(name, place, opening), _nothing)
+                except Stumble as stumble:
+                    self._keeper.pass_over(stumble)
+                    continue
                 opening, place = [], Place(arrival.sight, scope)
             if isinstance(expansion, OverElements):
                 found = await self._elements(name, expansion, place)

@@ -6,6 +6,7 @@ import random
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from catalog_crawler.browser.failures import StateUnmet, StepFailed
@@ -130,7 +131,7 @@ class Guide:
         if isinstance(move.deed, Enter) and self.doorman and lane.render:
             with naming(move.step, surfer):
                 browser = cast("BrowserSurfer", surfer)
-                await self.doorman.enter(browser, move.deed.ask.url, move.spared, lambda *both: self._make(*both, lane))
+                await self.doorman.enter(browser, move.deed.ask.url, move.spared, partial(self._make, lane=lane))
         else:
             is_visible = not isinstance(move.deed, State | Wait)
             if is_visible:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from catalog_crawler.crawling.fetcher import Fetcher
-from catalog_crawler.crawling.flows.moves import Capture
+from catalog_crawler.crawling.flows.moves import Capture, Stumble
 from catalog_crawler.crawling.flows.scope import Record, Scope
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.engine.run import Run
@@ -24,8 +24,11 @@ class Keeper:
         file.values, file.is_data = scope.values, True
         return file
 
-    def note_missing(self, capture: Capture) -> None:
-        file = self._landed(capture)
+    def pass_over(self, stumble: Stumble) -> None:
+        """Raises it, unless something is missing and the entry allows that. It is then noted for the run's report."""
+        if stumble.missing is None or not self._run.source.entry.discovery.may_be_missing:
+            raise stumble
+        file = self._landed(stumble.missing)
         file.is_data, file.is_missing = False, True
 
     async def records(self, artifact: str, files: Sequence[RawFile], *, is_public: bool) -> list[Record]:

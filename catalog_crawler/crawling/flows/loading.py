@@ -19,7 +19,7 @@ async def load_all(hands: Hands, deed: LoadAll, limit: Callable[[], AbstractAsyn
     """Each round has a time limit of its own. A request that fails on the way is raised by `hands.settle`."""
     expansion, stop, rows = deed.expansion, deed.expansion.stop, ScrolledList(hands.page, deed.rows)
     loads = in_vain = 0
-    was_pressed = False
+    was_pressed, cleared_at = False, -1
     async with limit():
         await rows.look()
     while True:
@@ -40,7 +40,9 @@ async def load_all(hands: Hands, deed: LoadAll, limit: Callable[[], AbstractAsyn
             await hands.settle()
             if await rows.look():
                 loads, in_vain = loads + 1, 0
-            elif not await hands.clear(modals=True):
+            elif cleared_at != loads and await hands.clear(modals=True):
+                cleared_at = loads
+            else:
                 in_vain += 1
                 await asyncio.sleep(_BETWEEN_TRIES_SECONDS if in_vain > 1 else 0)
         if loads > expansion.max_pages:

@@ -5,12 +5,12 @@ import hashlib
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from email.message import Message
 from pathlib import Path
 
 from playwright.async_api import Download as Downloaded
-from playwright.async_api import Error, Page, Request
+from playwright.async_api import Error, Frame, Page, Request
 
 from catalog_crawler.browser import actions, targets
 from catalog_crawler.browser.checks import unmet
@@ -34,7 +34,8 @@ from catalog_crawler.spec.flow.actions import BaseAction, Download, Wait
 from catalog_crawler.spec.flow.graph import Flow
 from catalog_crawler.spec.flow.targets import State, Target
 
-_EVIDENCE_SECONDS = 5
+_EVIDENCE_SECONDS = 15
+_KEPT_NAVIGATIONS = 20
 _LOGIN_REFUSALS = (400, 401, 403, 422)
 _FINGERPRINT = """() => JSON.stringify([
   location.href, document.body?.innerText, [...document.links].map(link => link.href),
@@ -64,7 +65,9 @@ class BrowserSurfer:
         self._popups: list[Page] = []
         self._downloads: list[Downloaded] = []
         self._files: list[Capture] = []
-        self._document: Request | None = None
+        # The latest navigations by address. They are heard on the context, since a popup's first precedes its page.
+        self._navigations: dict[str, Request] = {}
+        self._loads = 0
         self._responses = Responses({node.response for node in means.flow.nodes.values() if node.response})
         self._list: ScrolledList | None = None
         self._spared: Sequence[Target] = ()
@@ -141,7 +144,10 @@ class BrowserSurfer:
 
     async def token(self) -> object:
         async with self.limit():
-            return hashlib.sha256(str(await self.page.evaluate(_FINGERPRINT)).encode(errors="replace")).digest()
+            # Rows that the page has dropped are part of the sight, and are forgotten with the next action.
+            dropped = self._list and self._list.drops_rows and len(self._list)
+            shown = f"{dropped or 0} {await self.page.evaluate(_FINGERPRINT)}"
+        return hashlib.sha256(shown.encode(errors="replace")).digest()
 
     async def returns_to(self, sight: Sight) -> bool:
         """By leaving things as they are, or by its address; but only if it then looks just the same."""
@@ -170,7 +176,9 @@ class BrowserSurfer:
     async def close(self) -> None:
         self._responses.forget()
         tabs, self._tabs, self._popups, self._downloads = self._tabs, [], [], []
-        self.at = self._list = self._document = None
+        self.at = self._list = None
+        if tabs:
+            tabs[0].page.context.remove_listener("request", self._note_navigation)
         for tab in reversed(tabs):
             await tab.close()
 
@@ -202,28 +210,29 @@ class BrowserSurfer:
             self._use(await self._means.new_tab(self._lane))
         await self._close_popups()
         self._responses.forget()
-        self._document, self._downloads = None, []
+        self._downloads = []
         async with self.limit():
             if "#" in url:
                 # Else only the fragment would change, and the page would stay as the last steps left it.
                 await self.page.goto("about:blank")
+            loads = self._loads
             try:
                 await self._tabs[-1].goto(url)
             except RequestFailed as error:
                 if not (self.is_logging_in and error.status in _LOGIN_REFUSALS):
                     raise
             await self._settle()
-            if self._downloads or self._tabs[-1].traffic.url == "" or await self._is_attachment():
-                await self._await_file(None)
+            if self._loads == loads:
+                await self._await_file(loads)
             await self._hands.clear(modals=False)
 
     async def _act(self, action: BaseAction) -> None:
-        document, self._downloads = self._document, []
+        loads, self._downloads = self._loads, []
         await actions.perform(self._hands, action)
         await self._settle()
         if isinstance(action, Download):
-            await self._await_file(document)
-        elif self._document is not document:
+            await self._await_file(loads)
+        elif self._loads != loads:
             await self._hands.clear(modals=False)
 
     async def _turn(self, turn: Turn) -> None:
@@ -278,33 +287,37 @@ class BrowserSurfer:
             flow = self._means.flow
             self._hands = Hands(tab.page, self._settle, self._means.secret_for, flow.human, flow.dismiss)
             self._watch(tab.page)
+            tab.page.context.on("request", self._note_navigation)
         self._tabs.append(tab)
+        self._loads += 1
         self._hands.page = tab.page
 
     def _watch(self, page: Page) -> None:
-        def on_request(request: Request) -> None:
-            self._responses.note(request)
-            with suppress(Error):
-                if request.is_navigation_request() and request.frame.parent_frame is None:
-                    self._document = request
+        def on_navigated(frame: Frame) -> None:
+            self._loads += frame.parent_frame is None
 
         def on_popup(popup: Page) -> None:
             self._popups.append(popup)
             self._watch(popup)
 
-        page.on("request", on_request)
+        page.on("request", lambda request: self._responses.note(request))
+        page.on("framenavigated", on_navigated)
         page.on("popup", on_popup)
         page.on("download", lambda download: self._downloads.append(download))
+
+    def _note_navigation(self, request: Request) -> None:
+        if request.is_navigation_request():
+            self._navigations = dict([*self._navigations.items()][-_KEPT_NAVIGATIONS:]) | {request.url: request}
 
     async def _close_popups(self) -> None:
         while len(self._tabs) > 1:
             await self._tabs.pop().close()
         self._hands.page, self._popups = self.page, []
 
-    async def _await_file(self, earlier: Request | None) -> None:
+    async def _await_file(self, loads: int) -> None:
         async for _ in self._hands.looks():
             self._tabs[-1].raise_faults()
-            if self._downloads or (self._document is not earlier and await self._shown_file()):
+            if self._downloads or (self._loads != loads and await self._shown_file()):
                 break
             self._hands.obstacle = "no file has come"
         self._hands.obstacle = None
@@ -318,25 +331,25 @@ class BrowserSurfer:
         await self._tabs[-1].save_download(download, place)
         name = Message()
         name.add_header("content-disposition", "attachment", filename=download.suggested_filename)
-        response = self._document and self._document.url == download.url and await self._document.response()
-        headers = {"content-type": response.headers.get("content-type", "")} if response else {}
+        headers = {}
+        # A tab that was opened for the file is gone by now.
+        with suppress(Error):
+            if (asked := self._navigations.get(download.url)) and (response := await asked.response()):
+                headers["content-type"] = response.headers.get("content-type", "")
         # A script's own file has an address that is new each time, and may be as long as the file.
         url = download.url if download.url.startswith("http") else self.url
         return Capture(url, place, headers | {"content-disposition": str(name["content-disposition"])})
 
-    async def _is_attachment(self) -> bool:
-        """Whether the last address that was asked for left the page as it was."""
-        response = self._document and await self._document.response()
-        shown = self._tabs[-1].traffic.url.partition("#")[0]
-        return bool(response and response.status == 200 and response.url.partition("#")[0] != shown)
-
     async def _shown_file(self) -> list[Capture]:
         """A browser shows JSON and plain text in a page of its own making, which is not what was sent."""
-        if self._document is None or "html" in await self.page.evaluate("document.contentType"):
+        if "html" in (kind := await self.page.evaluate("document.contentType")):
             return []
-        if (capture := await capture_of(self._document)) is None:
+        asked = self._navigations.get(self.url.partition("#")[0])
+        capture = await capture_of(asked) if asked else None
+        # Of a PDF, it has only its viewer's page.
+        if capture is None or "pdf" in kind:
             raise StepFailed(f"The browser did not keep {self.url}. Fetch it with a resource that has render: false.")
-        return [replace(capture, url=self.url)]
+        return [capture]
 
     async def _dom(self) -> bytes:
         dom = await self._tabs[-1].snapshot()

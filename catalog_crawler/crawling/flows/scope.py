@@ -117,7 +117,9 @@ class Scope:
         if slot["name"] in self.params:
             return str(filled(slot[0], self.params))
         if not slot["parts"]:
-            return {**self.filters, **self.named}[slot["name"]]
+            if (chosen := {**self.filters, **self.named}.get(slot["name"])) is None:
+                raise StepFailed(f"{slot[0]} has no value yet. A filter can use only those before it.")
+            return chosen
         record = self._record(slot)
         if not (text := record.values[slot["parts"][1:]]):
             advice = "Leave such rows out with a filter step, or check the field."

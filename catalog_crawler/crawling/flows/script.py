@@ -45,7 +45,7 @@ class Script:
         spared = []
         for target in self._pointed_at[node]:
             # A child's target may need a value that only its own scope has.
-            with suppress(StepFailed, KeyError):
+            with suppress(StepFailed):
                 spared.append(scope.filled(target))
         return [replace(move, spared=tuple(spared)) for move in moves]
 

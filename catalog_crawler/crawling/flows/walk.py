@@ -46,7 +46,7 @@ class Walk:
     def __init__(self, run: Run, flow: Flow, script: Script, guide: Guide, keeper: Keeper, first: Ask) -> None:
         self._entry, self._flow, self._script, self._guide = run.source.entry, flow, script, guide
         self._keeper, self._first, self._schedule = keeper, first, Schedule(flow)
-        self._branches = Branches(run, flow, script, guide, first)
+        self._branches = Branches(run, flow, script, guide, keeper, first)
         self._awaited = {artifact for name in flow.nodes for artifact in self._schedule.awaited_by(name)}
         self._gathered: dict[str, list[tuple[Scope, Record]]] = defaultdict(list)
         self._waiting: dict[str, list[Place]] = defaultdict(list)
@@ -138,16 +138,16 @@ class Walk:
                     yield page
         except Stumble as stumble:
             # A list may be absent as a whole, but not from its second page on.
-            if stumble.missing is None or visit.pages or not self._entry.discovery.may_be_missing:
+            if visit.pages:
                 raise
-            self._keeper.note_missing(stumble.missing)
+            self._keeper.pass_over(stumble)
 
     async def _follow(self, name: str, branch: Branch) -> AsyncGenerator[_Page, None]:
         node, leg, step = self._flow.nodes[name], branch.leg, self._script.step(name, "expand")
         with naming(step):
             stop = branch.scope.filled(node.expand.stop) if node.expand else None
             paging = branch.scope.filled(node.expand) if isinstance(node.expand, OverPages) else None
-        rows = paging and (paging.rows or listed_rows(self._entry, self._flow, name))
+        rows = (paging.rows or listed_rows(self._entry, self._flow, name)) if paging else None
         if paging and paging.style == "scroll":
             loading = self._script.sparing(name, branch.scope, [Move(step, LoadAll(paging, rows or ""))])
             leg = replace(leg, moves=[*leg.moves, *loading])

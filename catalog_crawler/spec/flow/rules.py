@@ -124,7 +124,7 @@ def _placeholders(entry: "Entry", flow: Flow) -> Problems:
             if problem := _slot_problem(entry, slot, inherited if is_early else given[name], node.consumes):
                 yield keys, problem
     for keys, text in within(flow):
-        if keys[-1:] == ("url",) and (keys[0] == "resources" or isinstance(keys[-2], int)):
+        if isinstance(text, str) and keys[-1] == "url" and (keys[0] == "resources" or isinstance(keys[-2], int)):
             yield from ((keys, problem) for problem in _address_problems(entry, text, is_whole=keys[0] == "resources"))
 
 

@@ -37,7 +37,7 @@ def in_order(flow: Flow) -> list[str]:
     def add(name: str) -> None:
         names.append(name)
         for child in flow.children(name):
-            if not schedule.starts_stage(child) and set(flow.nodes[child].parents) <= set(names):
+            if child not in names and not schedule.starts_stage(child) and {*flow.nodes[child].parents} <= {*names}:
                 add(child)
 
     for stage in schedule.stages():

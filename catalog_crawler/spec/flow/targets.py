@@ -92,7 +92,7 @@ class State(Model):
             self.text and f"the page shows {quoted(self.text)}",
             self.sorted and f"{self.sorted.target.describe()} is in {self.sorted.order} order",
         ]
-        return " and ".join(filter(None, parts))
+        return " and ".join(str(part) for part in parts if part)
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

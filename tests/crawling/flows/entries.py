@@ -5,6 +5,8 @@ from ruamel.yaml import YAML
 from tests.support import css, field
 
 NAME = "portal"
+# A time limit for a step that is to fail, which a busy machine still meets in the steps before it.
+SHORT = 4
 DEPTHS = [field("day", "date"), field("berth"), field("depth", "decimal(4,2)")]
 SHIP = [css("name", "h2"), css("tonnage", ".tonnage", "int")]
 LOGIN = """

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from tests.crawling.flows.entries import DEPTHS, LOGIN, NAME, add, failure, published
+from tests.crawling.flows.entries import DEPTHS, LOGIN, NAME, SHORT, add, failure, published
 from tests.portal import PASSWORD, USER, Portal
 from tests.support import css
 
@@ -57,7 +57,7 @@ def test_login_date_picker_and_download(space, portal, monkeypatch):
 def test_a_wrong_password_is_tried_once_and_shows_nowhere(space, portal, monkeypatch):
     monkeypatch.setenv("PORTAL_PASSWORD", "mistaken")
     flow = LOGIN + ONE_DAY.replace("  report:", "  report:\n    retry: 2")
-    add(space, f"{portal.url}/reports", flow, DEPTHS, "csv", timeout=2)
+    add(space, f"{portal.url}/reports", flow, DEPTHS, "csv", timeout=SHORT)
     assert "Step 5 (login: Check that" in (diagnosis := failure(space))
     assert "seems to be refused" in diagnosis
     assert "was not tried again" in failure(space)
@@ -114,6 +114,6 @@ nodes:
         report(visit)
 
     portal.routes["/report.csv"] = after_the_session_ends
-    add(space, f"{portal.url}/reports", LOGIN + flow, DEPTHS, "csv", timeout=2)
+    add(space, f"{portal.url}/reports", LOGIN + flow, DEPTHS, "csv", timeout=SHORT)
     assert published(space, "depth") == ["12.50", "9.09"]
     assert len(portal.logins) == 2
