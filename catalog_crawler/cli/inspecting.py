@@ -73,6 +73,7 @@ def show(
         return
     keys = ("run_id", "source", "state", "diagnosis", "version", "schema_ref", "window", "started_at", "finished_at")
     facts = {key: about[key] for key in (*keys, "records", "quarantined", "files", "bytes", "same_as", "replaces")}
+    facts |= {"route": about["route"], "paid_requests": about["paid_requests"] or None}
     facts |= {about["decision"]: f"by {about['decided_by']}"} if about["decision"] else {}
     facts |= {key: ", ".join(f"{n}={v}" for n, v in about[key].items()) or None for key in ("arguments", "hooks")}
     print_table(("", ""), [(key, value) for key, value in (facts | about["folders"]).items() if value is not None])

@@ -90,6 +90,7 @@ class Run:
         self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
         self._resumes = bool(released_by and original and original.state == State.QUARANTINED)
         if original and self._resumes:
+            self.record.route, self.record.paid_requests = original.route, original.paid_requests
             self.record.run_id, self.record.started_at = original.run_id, original.started_at
             self.record.witness = original.witness
         if released_by:
@@ -273,7 +274,7 @@ class Run:
 
     def _note(self, found: dict[str, Findings]) -> None:
         record, engines = self.record, self.outputs.engines
-        record.drift_events = [event for findings in found.values() for event in findings.events]
+        record.drift_events += [event for findings in found.values() for event in findings.events]
         record.profile, record.provenance = found[MAIN].profile, found[MAIN].provenance
         record.quarantined = sum(engine.rejected for engine in engines.values())
         for name, artifact in self.source.entry.artifacts.items():

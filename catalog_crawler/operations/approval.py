@@ -63,6 +63,8 @@ def require_approvable(workspace: Workspace, draft: Draft, policy: Policy) -> No
         if reason := objection(reference, draft.source.entry, policy, workspace.home):
             raise draft.entry.invalid(keys, reason)
     mistakes = list(_unusable_hooks(draft))
+    for position, reason in policy.unblocking.objections(draft.source.entry):
+        mistakes.append(draft.entry.mistake(("unblocking", "routes", position), reason))
     mistakes += [mistake for name in draft.source.published for mistake in _broken_promises(workspace, draft, name)]
     if mistakes:
         raise InvalidDocument(mistakes)

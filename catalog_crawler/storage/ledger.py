@@ -7,6 +7,7 @@ from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.items import Items
 from catalog_crawler.storage.model_calls import ModelCalls
 from catalog_crawler.storage.repairs import Baselines, Repairs
+from catalog_crawler.storage.routes import Routes
 from catalog_crawler.storage.runs import Runs
 from catalog_crawler.storage.versions import Versions
 
@@ -20,4 +21,5 @@ class Ledger:
         self.baselines = Baselines(self.database)
         self.repairs = Repairs(self.database)
         self.budgets = Budgets(self.database)
+        self.routes = Routes(self.database)
         self.model_calls = ModelCalls(self.database)

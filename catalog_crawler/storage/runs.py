@@ -57,6 +57,9 @@ class RunRecord:
     # The value of each declared parameter, and the distribution and version of each hook.
     arguments: dict[str, str] = field(default_factory=dict)
     hooks: dict[str, str] = field(default_factory=dict)
+    # The route that it ended on, and the requests that it sent on paid ones.
+    route: str | None = None
+    paid_requests: int = 0
     fingerprint: str | None = None
     same_as: str | None = None
     replaces: str | None = None

@@ -61,6 +61,8 @@ runs = Table(
     Column("files", Integer, nullable=False),
     Column("diagnosis", Text),
     Column("window", String),
+    Column("route", String),
+    Column("paid_requests", Integer, nullable=False),
     Column("fingerprint", String),
     Column("same_as", String),
     Column("replaces", String),
@@ -167,6 +169,15 @@ model_answers = Table(
     Column("answer", JSON, nullable=False),
 )
 
+route_spending = Table(
+    "route_spending",
+    metadata,
+    Column("route", String, primary_key=True),
+    Column("day", String, primary_key=True),
+    Column("source", String, primary_key=True),
+    Column("requests", Integer, nullable=False),
+)
+
 # Times here are seconds since the epoch, since they are added to.
 budgets = Table(
     "budgets",
@@ -176,4 +187,30 @@ budgets = Table(
     Column("paused_until", Double, nullable=False),
     Column("rejected_at", Double, nullable=False),
     Column("slowed_to", Double, nullable=False),
+)
+
+route_choices = Table(
+    "route_choices",
+    metadata,
+    Column("source", String, primary_key=True),
+    Column("route", String, nullable=False),
+    Column("since", Double, nullable=False),
+)
+
+proxy_rests = Table(
+    "proxy_rests",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("route", String, nullable=False),
+    Column("proxy", String, nullable=False),
+    Column("host", String, nullable=False),
+    Column("until", Double, nullable=False),
+)
+
+dataset_jobs = Table(
+    "dataset_jobs",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("snapshot", String),
+    Column("triggered_at", Double, nullable=False),
 )

@@ -52,6 +52,8 @@ def upgrade() -> None:
         *(sa.Column(name, sa.String) for name in ("finished_at", "fingerprint", "same_as", "replaces")),
         *(sa.Column(name, sa.String) for name in ("decision", "decided_by", "window")),
         sa.Column("diagnosis", sa.Text),
+        sa.Column("route", sa.String),
+        *_required(sa.Integer, "paid_requests"),
         sa.Column("profile", sa.JSON),
     )
     op.create_index("ix_runs_source", "runs", ["source", "run_id"])
@@ -87,12 +89,39 @@ def upgrade() -> None:
         *_required(sa.Double, "free_at", "paused_until", "rejected_at", "slowed_to"),
     )
     _create_healing_tables()
+    _create_route_tables()
     for table in ("audit", "versions", "artifact_contracts", "approvals", "policies"):
         for action in ("UPDATE", "DELETE"):
             op.execute(
                 f"CREATE TRIGGER {table}_no_{action.lower()} BEFORE {action} ON {table} "
                 f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
             )
+
+
+def _create_route_tables() -> None:
+    op.create_table(
+        "route_spending",
+        *(sa.Column(name, sa.String, primary_key=True) for name in ("route", "day", "source")),
+        *_required(sa.Integer, "requests"),
+    )
+    op.create_table(
+        "route_choices",
+        sa.Column("source", sa.String, primary_key=True),
+        *_required(sa.String, "route"),
+        *_required(sa.Double, "since"),
+    )
+    op.create_table(
+        "proxy_rests",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_required(sa.String, "route", "proxy", "host"),
+        *_required(sa.Double, "until"),
+    )
+    op.create_table(
+        "dataset_jobs",
+        sa.Column("key", sa.String, primary_key=True),
+        sa.Column("snapshot", sa.String),
+        *_required(sa.Double, "triggered_at"),
+    )
 
 
 def _create_healing_tables() -> None:
