@@ -31,7 +31,13 @@ def capture(url: str, attach: str | None, on_event: Callable[[Event], None], pro
             "Chrome's DevTools, export as JSON, and give --from FILE."
         )
     log = Log(redacted_start(url), on_event)
-    asyncio.run(_capture(url, attach, program, log))
+    try:
+        asyncio.run(_capture(url, attach, program, log))
+    except Exception as error:
+        # Playwright raises a bare Exception when its driver is killed. What the person has done is worth keeping.
+        if not log.recording().events:
+            raise
+        log.notes.append(f"The recording broke off, and may lack its last steps: {type(error).__name__}.")
     return log.recording()
 
 

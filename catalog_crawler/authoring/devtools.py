@@ -87,7 +87,7 @@ def from_devtools(data: dict[str, Any], *, download: bool | None = None) -> Reco
             continue
         if index > start and (told := _told(step, known, secrets.get(index))):
             tab = tabs.setdefault(step.target, len(tabs))
-            addresses.setdefault(tab, redacted(step.target, known))
+            addresses.setdefault(tab, redacted(step.target, known) if _is_web(step.target) else addresses[0])
             frames = [f"iframe:nth-of-type({n + 1})" if n else "iframe" for n in step.frame]
             events.append(Event(tab=tab, url=addresses[tab], frames=frames, **told))
         for arrival in filter(_is_web, (step.url, *(asserted.url for asserted in step.asserted))):

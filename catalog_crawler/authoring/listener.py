@@ -66,7 +66,8 @@ class Listener:
         self._inbox = asyncio.Queue[tuple[_World, Message]]()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last_active: _Tab | None = None
-        self._start(self._note_in_order())
+        self._noting = asyncio.create_task(self._note_in_order())
+        self._noting.add_done_callback(lambda _: self.finished.set())
 
     async def watch(self, page: Page) -> None:
         tab = _Tab(len(self._tabs), page, has_begun=bool(self._tabs))
@@ -84,12 +85,17 @@ class Listener:
     async def until_finished(self) -> None:
         await self.finished.wait()
         await asyncio.gather(*(world.call("flush") for world in list(self._worlds.values())))
-        await self._inbox.join()
+        await self._all_noted()
         is_open = self._last_active is not None and not self._last_active.page.is_closed()
         await self._look(self._last_active if self._last_active and is_open else self._tabs[0], "end")
-        await self._inbox.join()
-        for task in list(self._tasks):
+        await self._all_noted()
+        for task in [self._noting, *self._tasks]:
             task.cancel()
+
+    async def _all_noted(self) -> None:
+        await asyncio.wait([asyncio.create_task(self._inbox.join()), self._noting], return_when=asyncio.FIRST_COMPLETED)
+        if self._noting.done():
+            self._noting.result()
 
     async def _enter(self, tab: _Tab, frame: Frame) -> None:
         if frame is tab.page.main_frame and frame in tab.sessions:

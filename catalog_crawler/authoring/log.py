@@ -16,6 +16,7 @@ class Log:
         self._snapshots: dict[str, str] = {}
         self._addresses: dict[int, str] = {}
         self._size = 0
+        self.notes: list[str] = []
 
     @property
     def is_full(self) -> bool:
@@ -49,7 +50,7 @@ class Log:
             events = [Event(kind="start", url=events[0].url, snapshot=events[0].snapshot), *events]
         used = {event.snapshot: self._snapshots[event.snapshot] for event in events if event.snapshot}
         notes = ["The recording reached its greatest size, and was ended there."] if self.is_full else []
-        return Recording(url=self.url, events=events, snapshots=used, notes=notes)
+        return Recording(url=self.url, events=events, snapshots=used, notes=self.notes + notes)
 
 
 def _valid(target: dict[str, Any]) -> Target | None:

@@ -154,7 +154,8 @@ def _end(course: Course, events: list[Event], pages: Pages) -> None:
     """A flow reads what it ends on, so it ends at the last download, or on the page of the last mark."""
     last_mark = max((n for n, event in enumerate(events) if event.kind == "mark"), default=-1)
     last_download = max((deed.index for deed in course.deeds if deed.downloads), default=-1)
-    end = len(events) - 1
+    # A tab that was closed gave no last snapshot.
+    end = len(events) - 1 if events and events[-1].kind == "end" else len(events)
     if last_download > last_mark:
         end = last_download + 1
     elif last_mark >= 0:
@@ -167,7 +168,7 @@ def _end(course: Course, events: list[Event], pages: Pages) -> None:
     later = [deed for deed in course.deeds if deed.index >= end]
     course.deeds = [deed for deed in course.deeds if deed.index < end]
     if not course.downloads:
-        course.snapshot = events[end].snapshot if events and not events[end].frames else None
+        course.snapshot = events[end].snapshot if end < len(events) and not events[end].frames else None
         later = _take_paging(course, later, pages)
     if later:
         course.notes.append(f"What was done after the last {'mark' if course.marks else 'download'} is left out.")
