@@ -36,7 +36,10 @@ class Document:
         if len(text) > MAX_CHARACTERS:
             raise document.invalid((), f"the file has more than {MAX_CHARACTERS:,} characters. Make it smaller.")
         try:
-            root = YAML(typ="safe", pure=True).compose(text)
+            parser = YAML(typ="safe", pure=True)
+            # YAML allows an anchor to be used again, and the warning would print lines of the file.
+            parser.composer.warn_double_anchors = False
+            root = parser.compose(text)
         except RecursionError:
             raise document.invalid((), f"nested more than {MAX_DEPTH} levels deep. Flatten it.") from None
         except Exception as error:
@@ -170,7 +173,8 @@ def _syntax_mistake(path: str, text: str, error: Exception) -> Mistake:
     elif "single document" in context:
         problem, advice = "a second document starts", "Give each its own file."
     elif "alias" in problem + context:
-        advice = "Put a value that starts with * in quotes."
+        # The parser would repeat the value, which may be a pasted secret.
+        problem, advice = "an alias is not defined", "Put a value that starts with * in quotes."
     elif opened and re.search("flow|quoted|simple key", context):
         # The parser notices an unclosed bracket or quote, or a missing colon, only lines later.
         line, advice = opened.line + 1, "Close its brackets and quotes, and write a key as `key: value`."

@@ -17,7 +17,9 @@ HOME = "/~/"
 
 def keeping_dots(path: str) -> str:
     """Scrapy takes `.` and `..` out of an address, which could make it another file's. Escaped slashes hide them."""
-    return "/" + path[1:].replace("/", "%2F") if {".", ".."} & set(path.split("/")) else path
+    if not {".", ".."} & set(path.split("/")):
+        return path
+    return "/" + re.sub(rf"{PLACEHOLDER.pattern}|/", lambda part: part[0] if part["name"] else "%2F", path[1:])
 
 
 def _check_host_key(text: str) -> None:
@@ -108,6 +110,11 @@ class S3(FileLocation):
         default=None, description="The address of an S3-compatible service. Default: AWS."
     )
     region: str | None = Field(default=None, pattern=r"^[A-Za-z0-9-]+$", description="Such as `eu-west-1`.")
+
+    @property
+    def address(self) -> str:
+        """In a key, `.` and `..` are names like any other."""
+        return re.sub(r"(?s)(://[^/]*)(/.*)", lambda parts: parts[1] + keeping_dots(parts[2]), super().address, count=1)
 
     @model_validator(mode="after")
     def _names_a_bucket(self) -> Self:

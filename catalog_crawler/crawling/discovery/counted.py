@@ -26,6 +26,8 @@ _NO_ROWS = re.compile(
     r"|nothing (?:was )?found|invalid page|out of range",
     re.IGNORECASE,
 )
+# Unless they say so, as WordPress does.
+_PAST_THE_LAST = re.compile(rb"invalid_page_number|larger than the number of pages")
 _UNSEEN = re.compile(r"(?is)<(script|style|template)\b.*?(?:</\1>|$)|<[^>]*>?")
 _LARGEST_NOTICE = 2**20
 _LINES_OF_TEXT = ("csv", "fixed_width", "jsonl")
@@ -182,6 +184,8 @@ class _SoFar:
         assert self.last
         is_promised = self.last.more and page.more is not False
         if page.error and (is_promised or not self._may_mark_end(page)):
+            if page.file.status in _REFUSED and not is_promised:
+                raise FetchFailed(f"{page.error} If that is how the list ends, set total or total_pages.")
             raise page.error
         # Past their end, some sites start again; but so do those whose session has run out.
         if page.rows and (is_promised or not (self._ends_with(page) or self.is_short)):
@@ -197,7 +201,9 @@ class _SoFar:
 
     def _may_mark_end(self, page: _Page) -> bool:
         if isinstance(page.error, BadStatus):
-            return page.file.status in _NOT_THERE or (self.is_short and page.file.status in _REFUSED)
+            if page.file.status in _REFUSED and page.file.size <= _LARGEST_NOTICE:
+                return self.is_short or bool(_PAST_THE_LAST.search(page.file.path.read_bytes()))
+            return page.file.status in _NOT_THERE
         if not page.file.size:
             return self.is_short or self._container in _LINES_OF_TEXT
         if page.file.size > _LARGEST_NOTICE:

@@ -1,13 +1,13 @@
 """What a JSON page says about the rest of its list."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urljoin
 
 from catalog_crawler.crawling.requests import Ask
-from catalog_crawler.reading.containers.json_records import find
+from catalog_crawler.reading.containers.json_records import Keys, find
 from catalog_crawler.reading.containers.json_values import cell_text
 from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.spec.paging import Cursor
@@ -19,11 +19,22 @@ _MORE_FLAG = re.compile(r"has_?(?:more|next)(?:_?(?:pages?|results|items))?|more
 _LAST_FLAG = re.compile(r"(?:is_?)?last(?:_?page)?|end_?of_?stream", re.IGNORECASE)
 _PAGING_MEMBER = re.compile(r"_?meta(?:data)?|pagination|paging|page_?info", re.IGNORECASE)
 _ERROR_MEMBER = re.compile(r"errors?|error_?(?:message|msg|description)|exception", re.IGNORECASE)
+_NEXT_MEMBER = re.compile(
+    r"(?:.*[.:@])?(?:next(?:_?(?:page|records))?(?:_?(?:link|ur[li]|cursor|token|offset))?|continuation_?token)",
+    re.IGNORECASE,
+)
+_TOTAL_MEMBER = re.compile(r"total(?:_?(?:count|results|records|rows|items|elements))?", re.IGNORECASE)
+_PAGING_DEPTH = 3
+
+
+def look_up(path: str, document: Any) -> list[tuple[Any, Keys]]:
+    """A member's name may have dots of its own, as `@odata.nextLink` has."""
+    return [(document[path], (path,))] if isinstance(document, dict) and path in document else find(path, document)
 
 
 def after_cursor(spec: Cursor, file: RawFile, document: Any, first: Ask) -> tuple[Ask | None, bool]:
     """The next request if there is one, and whether the page said in so many words that more follows."""
-    found = find(spec.next, document)
+    found = look_up(spec.next, document)
     cursor, more = found[-1][0] if found else None, more_flag(document, spec.more, spec.next)
     if more is False:
         return None, False
@@ -42,6 +53,26 @@ def after_cursor(spec: Cursor, file: RawFile, document: Any, first: Ask) -> tupl
         raise FetchFailed(f"The next page of {file.url} is not an address: {quoted(text)}. Set param.") from None
 
 
+def refuse_false_end(spec: Cursor, file: RawFile, document: Any, rows: int) -> None:
+    """For a first page with no cursor. A wrong `next` never finds one, and no earlier run would show that."""
+    if spec.more or spec.total or spec.total_pages or more_flag(document, None, spec.next) is False:
+        return
+    if not look_up(spec.next, document):
+        for keys, value in _below(document):
+            if _NEXT_MEMBER.fullmatch(keys[-1]) and value is not True and cell_text(value) not in _NO_CURSOR:
+                raise FetchFailed(
+                    f"{file.url} has nothing at {spec.next}, but seems to lead on at {quoted('.'.join(keys))}. "
+                    "Correct next; if the list does end there, set total or more."
+                )
+    for keys, value in _below(document):
+        is_about_list = _TOTAL_MEMBER.fullmatch(keys[-1]) and all(map(_PAGING_MEMBER.fullmatch, keys[:-1]))
+        if is_about_list and type(value) is int and value > rows:
+            raise FetchFailed(
+                f"{file.url} has {rows:,} rows and no cursor, but states {'.'.join(keys)} {value:,}. If the API needs "
+                f"a cursor to start with, set first; if that number does not count rows, set more: {spec.next}."
+            )
+
+
 def refuse_error_page(file: RawFile, document: Any) -> None:
     """For a page with no rows, which would otherwise pass for the end of the list."""
     for key, value in _members(document):
@@ -56,7 +87,7 @@ def refuse_error_page(file: RawFile, document: Any) -> None:
 def more_flag(document: Any, declared: str | None, cursor_path: str = "") -> bool | None:
     """Whether the page says that more follows; None if it does not say."""
     if declared:
-        found = find(declared, document)
+        found = look_up(declared, document)
         return cell_text(found[0][0]) not in (*_NO_CURSOR, "False") if found else None
     beside = cursor_path.rpartition(".")[0]
     holders = [value for value, _ in find(beside, document)] if re.fullmatch(r"[\w$.-]*\w", beside) else []
@@ -68,6 +99,12 @@ def more_flag(document: Any, declared: str | None, cursor_path: str = "") -> boo
             if isinstance(value, bool) and _LAST_FLAG.fullmatch(key):
                 return not value
     return None
+
+
+def _below(value: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, member in _members(value) if len(above) < _PAGING_DEPTH else ():
+        yield (*above, key), member
+        yield from _below(member, (*above, key))
 
 
 def _members(value: Any) -> Iterable[tuple[str, Any]]:

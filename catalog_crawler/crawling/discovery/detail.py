@@ -12,6 +12,7 @@ from urllib.parse import quote
 import polars as pl
 
 from catalog_crawler.checking.cleaning import clean
+from catalog_crawler.crawling.discovery.identity import identities
 from catalog_crawler.crawling.discovery.increments import Increments
 from catalog_crawler.crawling.discovery.indexes import web_address
 from catalog_crawler.crawling.requests import Ask
@@ -44,7 +45,6 @@ class DetailLinks:
         self._run, self._spec, self._watch = run, spec, run.engine.healer.paging
         self.extraction = Extraction(_list_source(run.source, spec), run.lookups, Memory(self._watch.list_baseline))
         self._asks: dict[str, Ask] = {}
-        self._visits: Counter[str] = Counter()
         self._filled: set[str] = set()
         self._rows = 0
 
@@ -58,7 +58,7 @@ class DetailLinks:
             advice = "Check it; if that is normal for this source, set checks: {allow_empty: true}."
             raise Held(f"discovery.detail.where leaves none of the list's {self._rows:,} rows. {advice}")
         self._judge()
-        return list(self._asks.values())
+        return list(self._named([*self._asks.values()]))
 
     def wanted(self, asks: list[Ask], increments: Increments) -> list[Ask]:
         """A row that changed revises its page. One that did not is no proof that the page is the same."""
@@ -117,11 +117,16 @@ class DetailLinks:
             return
         if len(self._asks) == MAX_REQUESTS:
             raise FetchFailed(f"The lists link to more than {MAX_REQUESTS:,} pages, the limit. Split the entry.")
-        # Rows that differ and share a page each get that page's records.
-        self._visits[url] += 1
-        item = url if self._visits[url] == 1 else f"{url} {self._visits[url]}"
         stamp = digest({name: row[name] for name in self._spec.fields})
-        self._asks[key] = Ask(url, referrer=file.final_url, values=values, item=item, stamp=stamp, period=file.period)
+        self._asks[key] = Ask(url, referrer=file.final_url, values=values, stamp=stamp, period=file.period)
+
+    def _named(self, asks: list[Ask]) -> Iterator[Ask]:
+        """Rows that differ and share a page each get that page's records."""
+        known_as = identities(self._run.source.entry, (ask.url for ask in asks), asks[0].referrer or "") if asks else {}
+        visits: Counter[str] = Counter()
+        for ask in asks:
+            visits[page := known_as[ask.url]] += 1
+            yield replace(ask, item=page if visits[page] == 1 else f"{page} {visits[page]}")
 
     def _judge(self) -> None:
         healer = self.extraction.healer

@@ -1,5 +1,6 @@
 """The items of an RSS or Atom feed, as links or enclosures."""
 
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 
 from catalog_crawler.crawling.discovery.indexes import (
@@ -39,9 +40,18 @@ def feed_items(spec: FeedItems, index: RawFile) -> list[Listed]:
             url = required_address(written, base, f"Item {number} of {index.url}")
             # A guid is unique only within its feed, and not always even there; and one item may have several files.
             is_own = guid is not None and first_urls.setdefault(guid, url) == url
-            name = f"{index.item} {guid}".strip() if is_own else url
+            name = f"{index.item} {guid}".strip() if is_own else None
             files.append(Listed(url, url, modified, version, name, values))
-    return files
+    return _one_per_address(files)
+
+
+def _one_per_address(files: list[Listed]) -> list[Listed]:
+    """Items that share an address announce one file, and the latest speaks for it."""
+    sharing: dict[str, list[Listed]] = {}
+    for file in files:
+        sharing.setdefault(file.url, []).append(file)
+    latest = [(max(same, key=lambda file: file.modified or ""), {f.item for f in same}) for same in sharing.values()]
+    return [file if len(guids) == 1 else replace(file, item=None) for file, guids in latest]
 
 
 def _iso(date: str) -> str:

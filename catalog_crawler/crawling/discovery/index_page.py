@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from urllib.parse import unquote, urlsplit
 
+from catalog_crawler.crawling.discovery.identity import SCRIPT, SESSION_IN_PATH
 from catalog_crawler.crawling.discovery.indexes import (
     body_of,
     index_text,
@@ -26,8 +27,6 @@ from catalog_crawler.storage.raw import RawFile
 
 _DIRECTORY_TITLE = re.compile(r"\s*(?:index of |directory listing|\S+ - /)", re.IGNORECASE)
 _SORTING = re.compile(r"(?:[CONMSD]|sort\w*|order\w*|dir|layout)=", re.IGNORECASE)
-# Where the query says which file is meant.
-_SCRIPT = re.compile(r"[^.]*|.*\.(?:php|as[phm]x?|jsp|cgi|cfm|do|pl|html?)", re.IGNORECASE)
 _LISTED_TIME = re.compile(r"(\d{4}-\d\d-\d\d|\d\d-[A-Z][a-z]{2}-\d{4}) \d\d:\d\d\s+\S+")
 
 
@@ -106,8 +105,8 @@ def _is_in_folder(url: str, base: str) -> bool:
 
 def _name_of(url: str) -> str:
     parts = urlsplit(url)
-    name = parts.path.rstrip("/").rpartition("/")[2] + "/" * parts.path.endswith("/")
-    return unquote(f"{name}?{parts.query}" if parts.query and _SCRIPT.fullmatch(name) else name)
+    name = SESSION_IN_PATH.sub("", parts.path).rstrip("/").rpartition("/")[2] + "/" * parts.path.endswith("/")
+    return unquote(f"{name}?{parts.query}" if parts.query and SCRIPT.fullmatch(name) else name)
 
 
 def _listed_version(link: Element, index: RawFile) -> str | None:

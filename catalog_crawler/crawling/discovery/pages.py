@@ -87,7 +87,7 @@ class _Trail:
         self._asked.add(file.request_key)
         rows = sum(map(len, tables))
         page = tables[0] if tables else Table({POSITION: []})
-        following, promises_more = self._following(file, page, has_rows=rows > 0)
+        following, promises_more = self._following(file, page, rows)
         earlier = self._pages_by_rows.setdefault(hash(tuple(row_marks(tables))), number) if rows else number
         if earlier != number:
             if not is_asked_again or earlier != number - 1 or promises_more:
@@ -107,18 +107,21 @@ class _Trail:
             raise FetchFailed(f"Page {number} ({file.url}) leads back to an earlier page. Check next in the entry.")
         self.ask = following
 
-    def _following(self, file: RawFile, page: Table, *, has_rows: bool) -> tuple[Ask | None, bool]:
-        from catalog_crawler.crawling.discovery.cursor import after_cursor, refuse_error_page
+    def _following(self, file: RawFile, page: Table, rows: int) -> tuple[Ask | None, bool]:
+        from catalog_crawler.crawling.discovery.cursor import after_cursor, look_up, refuse_error_page, refuse_false_end
         from catalog_crawler.crawling.discovery.next_link import after_link
-        from catalog_crawler.reading.containers.json_records import find
 
         if isinstance(self._spec, NextLink):
             return after_link(self._watch, file, page), False
-        if not has_rows:
+        if not rows:
             refuse_error_page(file, page.document)
         if isinstance(self._spec, Cursor):
-            self._watch.cursor(page, file.url, is_there=bool(find(self._spec.next, page.document)))
-            return after_cursor(self._spec, file, page.document, self._first)
+            self._watch.cursor(page, file.url, is_there=bool(look_up(self._spec.next, page.document)))
+            following, promises_more = after_cursor(self._spec, file, page.document, self._first)
+            # Where an earlier run shows that the cursor has moved, the run is held instead.
+            if following is None and not self._pages_by_rows and not self._watch.doubt:
+                refuse_false_end(self._spec, file, page.document, rows)
+            return following, promises_more
         following = after_header(file, self._first)
         self._watch.link_header(page, file.url, is_there="link" in file.headers, leads_on=following is not None)
         return following, False

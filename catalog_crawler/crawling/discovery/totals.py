@@ -76,8 +76,8 @@ def _text_at(place: Stated, file: RawFile, document: Any) -> str:
         from catalog_crawler.reading.containers.markup import select_css
 
         return "; ".join(value_of(match, None) or "" for match in select_css(document, place.selector))
-    from catalog_crawler.reading.containers.json_records import find
+    from catalog_crawler.crawling.discovery.cursor import look_up
     from catalog_crawler.reading.containers.json_values import cell_text
 
-    value = next((value for value, _ in find(place.path or "", document)), None)
+    value = next((value for value, _ in look_up(place.path or "", document)), None)
     return "" if isinstance(value, dict | list) else cell_text(value) or ""

@@ -40,7 +40,10 @@ def as_text(reference: str, content: bytes) -> str:
         raise FetchFailed(f"The secret {reference} is not UTF-8 text. Save it as UTF-8.") from None
     if not text.strip():
         raise FetchFailed(f"The secret {reference} is empty. Give it its value, and run again.")
-    return text.replace("\r\n", "\n").rstrip("\r\n")
+    lines = text.replace("\r\n", "\n").split("\n")
+    while not lines[-1].strip():
+        lines.pop()
+    return "\n".join(lines).rstrip("\r")
 
 
 def path_of(place: str, home: Path) -> Path:

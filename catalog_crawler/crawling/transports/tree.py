@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from collections import deque
 from datetime import UTC, datetime
 from functools import partial
@@ -10,6 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from scrapy.exceptions import DownloadFailedError, ResponseDataLossError
 
+from catalog_crawler.crawling.discovery.selection import BEING_WRITTEN, is_wanted
 from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.listing import Listed
 from catalog_crawler.crawling.transports import files
@@ -48,12 +48,15 @@ class TreeHandler(FileHandler):
         wanted = [*filter(self._is_wanted, found)]
         unsettled = {name for name in wanted if before.get(name) != found[name] or settling.is_too_young(found[name])}
         if unsettled:
-            self._leave_for_later(sorted(unsettled), url, are_all=len(unsettled) == len(wanted))
-            # Left by themselves, the files that do not match would look like a `match` that is wrong.
-            found = {name: found[name] for name in wanted if name not in unsettled}
-        self._watched |= {folder + name: file for name, file in found.items() if settling.is_recent(file)}
+            self._leave_for_later(sorted(unsettled), url)
+        stamps = {name: settling.stamp_of(file) for name, file in found.items()} | dict.fromkeys(
+            unsettled, BEING_WRITTEN
+        )
+        self._watched |= {
+            folder + name: found[name] for name in wanted if name not in unsettled and settling.is_recent(found[name])
+        }
         return [
-            Listed(url_of(folder + name, url), readable(name), _time_of(file), settling.stamp_of(file))
+            Listed(url_of(folder + name, url), readable(name), _time_of(file), stamps[name])
             for name, file in found.items()
         ]
 
@@ -80,9 +83,8 @@ class TreeHandler(FileHandler):
         return FetchFailed(f"The login to {server} with {reference} did not go through: {refusal}. {advice}")
 
     def _is_wanted(self, name: str, below: str = "") -> bool:
-        spec, name = self._entry.discovery, readable(below + name)
-        assert isinstance(spec, Selection)
-        return bool(re.search(spec.match or "", name)) and not (spec.exclude and re.search(spec.exclude, name))
+        assert isinstance(self._entry.discovery, Selection)
+        return is_wanted(self._entry.discovery, readable(below + name))
 
     async def _walk(self, session: Session, folder: str) -> dict[str, Node]:
         found: dict[str, Node] = {}
@@ -116,12 +118,11 @@ class TreeHandler(FileHandler):
                 )
         return found
 
-    def _leave_for_later(self, names: list[str], url: str, *, are_all: bool) -> None:
+    def _leave_for_later(self, names: list[str], url: str) -> None:
         entry, shown = self._entry, listed([quoted(name) for name in names], most=5)
         # A run that stands for the whole folder, or for a period, would be wrong without them.
         adds_up = entry.is_incremental and not entry.discovery.snapshot_on_pull and not entry.calendar
-        # On a server, a listing with no file is taken for a fault, and this says better why.
-        if not adds_up or (are_all and entry.transport.kind != "folder" and not entry.checks.allow_empty):
+        if not adds_up:
             raise ResponseDataLossError(f"{shown} may still be being written")
         logger.warning("%s: left for the next run, as it may still be being written: %s", url, shown)
 

@@ -100,3 +100,10 @@ def test_a_session_cookie_is_hidden_in_every_mode_and_other_cookies_leave_the_da
     assert [row["note"] for row in space.curated("s")] == [day, "REDACTED-cookie-sid"]
     assert cookie(site.pages_visited[-1], "sid") == session
     assert not leaks(space, [session], caplog)
+
+
+@pytest.mark.parametrize("written", ["*4815162342", "&4815162342 a\n  other: &4815162342 b"])
+def test_check_does_not_repeat_a_secret_that_is_yaml_syntax(space, recwarn, written):
+    space.write("catalog/s.yaml", f"auth:\n  secret: {written}\n")
+    done = space.cli("check")
+    assert done.code == 2 and "4815162342" not in f"{done}{[str(warning.message) for warning in recwarn]}"

@@ -219,3 +219,10 @@ def test_paging_that_cannot_work_is_refused(space, url, container, discovery, sa
     space.add("s", url, FIELDS, container, discovery=discovery, approve=False)
     done = space.cli("check")
     assert done.code == 2 and said in done.out + done.err
+
+
+def test_a_refusal_after_a_full_page_is_the_end_only_if_it_says_so(site, space):
+    add_api(site, space, {1: page(1, 2)}, answer("too deep", 400))
+    assert "set total" in refused(space)
+    add_api(site, space, {1: page(1, 2)}, answer('{"code": "rest_post_invalid_page_number"}', 400))
+    assert published(space) == [1, 2]

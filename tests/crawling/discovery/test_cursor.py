@@ -171,3 +171,29 @@ def test_each_combination_has_its_own_list_total_and_length(site, space):
     assert "1 rows of a stated 2" in refused(space)
     pages["long", None] = page(1, total=1, continuation="b")
     assert "continuation" in refused(space, state="quarantined")
+
+
+def test_a_member_with_dots_in_its_name_is_found(site, space):
+    pages = {None: page(1, **{"@odata.nextLink": "?after=b", "@odata.count": 2}), "b": page(2)}
+    add_api(site, space, pages, next="@odata.nextLink", total="@odata.count")
+    assert published(space) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("members", "words"),
+    [
+        ({"meta": {"next_cursor": "b"}}, "meta.next_cursor"),
+        ({"total": 5}, "set first"),
+        ({"next": None, "total": 5}, "total 5"),
+    ],
+)
+def test_a_first_page_that_shows_more_is_not_the_whole_list(site, space, members, words):
+    add_api(site, space, {None: page(1, 2, **members)})
+    assert words in refused(space)
+    add_api(site, space, {None: page(1, 2, **members)}, more="next")
+    assert published(space) == [1, 2]
+
+
+def test_a_list_of_one_page_may_have_other_members(site, space):
+    add_api(site, space, {None: page(1, 2, total=2, next_update="soon", sums={"total": 90}, links={"next": ""})})
+    assert published(space) == [1, 2]

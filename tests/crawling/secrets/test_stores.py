@@ -35,7 +35,7 @@ def assert_rotates(space, site, caplog, reference, store):
     assert not leaks(space, [OLD, NEW], caplog)
 
 
-@pytest.mark.parametrize("content", [b"a b ", b"a b \n", b"\xef\xbb\xbfa b \r\n", "a b \r\n".encode("utf-16")])
+@pytest.mark.parametrize("content", [b"a b ", b"a b \n \n", b"\xef\xbb\xbfa b \r\n", "a b \r\n".encode("utf-16")])
 def test_what_an_editor_adds_is_not_part_of_the_secret(space, content):
     space.write("key", content)
     assert as_text("file:key", read_bytes("file:key", space.home)) == "a b "

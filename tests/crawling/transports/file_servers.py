@@ -173,9 +173,3 @@ def drop_folder(space):
 def set_secrets(monkeypatch):
     monkeypatch.setenv("FILES_PASSWORD", PASSWORD)
     monkeypatch.setenv("FILES_CA", AUTHORITY.cert_pem.bytes().decode())
-
-
-def found_in(space, log, *secrets):
-    """Where any of the secrets is written down."""
-    places = {path: path.read_bytes() for path in space.home.rglob("*") if path.is_file()} | {"log": log.encode()}
-    return [place for place, content in places.items() if any(secret.encode() in content for secret in secrets)]

@@ -1,4 +1,3 @@
-import base64
 import logging
 import re
 import shutil
@@ -11,6 +10,7 @@ import pytest
 
 from catalog_crawler.crawling.transports import mailbox_session
 from tests.crawling.transports.dovecot import PASSWORD, Dovecot, Relay, mail
+from tests.leaks import leaks
 from tests.support import ROOT, Site, field
 
 USERS = count()
@@ -113,10 +113,6 @@ def relay(old_box):
         yield started
 
 
-def stored_bytes(space):
-    return b"".join(path.read_bytes() for path in space.home.rglob("*") if path.is_file())
-
-
 def test_each_attachment_is_published_once_and_the_mail_is_untouched(box):
     box.define(
         [BERTH, DEPTH, *map(param, ("sender", "subject", "day")), param("sent", "timestamp")], subject=r"é (?P<day>\d)"
@@ -141,8 +137,7 @@ def test_the_password_is_kept_nowhere_and_the_fixture_replays_offline(box, monke
     assert done.code == 0, done.err
     assert box.flags() == [["\\Seen"]]
     assert box.space.cli("fixtures", "add", "depths").code == 0
-    sent = base64.b64encode(f"\0{box.user}\0{PASSWORD}".encode())
-    assert not re.search(b"7f3a9c|" + re.escape(sent), stored_bytes(box.space) + done.err.encode())
+    assert not leaks(box.space, [PASSWORD], None, done.err)
     shutil.rmtree(box.space.home / "data")
     monkeypatch.delenv("MAIL_PASSWORD")
     monkeypatch.setattr(mailbox_session.Session, "__init__", None)
@@ -266,7 +261,7 @@ def test_links_are_followed_once_per_mail(box, site):
     assert [visit.path for visit in site.pages_visited] == ["/depths.csv?a=1&b=2"] * 2
     assert box.flags() == [["\\Seen"]] * 3
     assert not any("Authorization" in visit.headers for visit in site.visits)
-    assert b"unsubscribe" not in stored_bytes(box.space)
+    assert not leaks(box.space, ["unsubscribe"])
 
 
 def test_links_need_a_match(box):
@@ -405,7 +400,7 @@ def test_xoauth2_renews_a_refused_token_once(box, issuer, monkeypatch, caplog, g
     diagnosis = box.run(state)
     assert state == "published" or "env:CLIENT_SECRET" in diagnosis
     assert next(numbers) == (2 if good.endswith("1") else 3)
-    assert b"-9b2c" not in stored_bytes(box.space) + caplog.text.encode()
+    assert not leaks(box.space, ["client-9b2c", "token-9b2c"], caplog)
 
 
 def test_the_examples_in_the_docs_work(box, site, monkeypatch):

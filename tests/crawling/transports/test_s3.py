@@ -8,7 +8,7 @@ from moto.server import ThreadedMotoServer
 
 from catalog_crawler.crawling.transports import s3
 from tests.crawling.helpers import FIELDS, ONE_TRY, answer, published, refused, wire
-from tests.crawling.transports.file_servers import found_in
+from tests.leaks import leaks
 
 KEYS = {"mode": "aws", "key_id": "env:S3_KEY_ID", "secret": "env:S3_SECRET"}
 
@@ -65,7 +65,7 @@ def test_a_prefix_is_listed_in_pages_over_several_runs_and_replays(space, bucket
     assert published(space) == [0, 1, 2, 3, 4]
     bucket.client.delete_object(Bucket=bucket.name, Key="out/new.csv")
     assert space.cli("fixtures", "add", "s").code == space.cli("fixtures", "test").code == 0
-    assert not found_in(space, caplog.text, "PLANTEDKEYID", "planted-secret-key")
+    assert not leaks(space, ["PLANTEDKEYID", "planted-secret-key"], caplog)
 
 
 def test_the_start_of_names_and_folders_below(space, bucket):
@@ -82,6 +82,9 @@ def test_dots_in_a_key_do_not_lead_to_another_object(space, bucket, site):
     site.serve(f"/{bucket.name}/a.csv", "n\n2\n")
     bucket.add("x/", site.url, discovery={"kind": "listing", "recursive": True})
     assert published(space) == [1]
+    site.serve(f"/{bucket.name}/x/../a.csv", "n\n3\n")
+    bucket.add("x/../a.csv", site.url)
+    assert published(space) == [1, 3]
 
 
 def test_a_large_public_object_needs_no_keys(space, bucket):

@@ -6,7 +6,8 @@ import pytest
 
 from catalog_crawler.crawling.transports import files
 from tests.crawling.helpers import ONE_TRY, published, refused, wait_until
-from tests.crawling.transports.file_servers import HOST_KEY, USER_KEY, found_in, set_secrets, sftp_server
+from tests.crawling.transports.file_servers import HOST_KEY, USER_KEY, set_secrets, sftp_server
+from tests.leaks import leaks
 
 OTHER_KEY = asyncssh.generate_private_key("ecdsa-sha2-nistp256")
 PUBLIC = HOST_KEY.export_public_key().decode().strip()
@@ -37,7 +38,7 @@ def test_a_key_with_a_passphrase_logs_in_and_is_written_nowhere(space, start, mo
     monkeypatch.setenv("SSH_PASSPHRASE", "planted-phrase")
     assert published(space, "-s", "LOG_LEVEL=DEBUG") == [12]
     assert space.cli("fixtures", "add", "s").code == 0
-    assert not found_in(space, caplog.text, "planted-phrase", "wrong-phrase", key.splitlines()[2])
+    assert not leaks(space, ["planted-phrase", "wrong-phrase", key.splitlines()[2]], caplog)
 
 
 @pytest.mark.parametrize("pinned", [PUBLIC, OTHER_KEY.get_fingerprint(), [f"SHA256:{'A' * 43}", PUBLIC]])

@@ -13,11 +13,11 @@ from tests.crawling.transports.file_servers import (
     LONG_AGO,
     PASSWORD,
     drop_folder,
-    found_in,
     ftp_server,
     set_secrets,
     sftp_server,
 )
+from tests.leaks import leaks
 
 EVERY = pytest.mark.parametrize("served", ["ftp", "ftps", "sftp", "folder"], indirect=True)
 NUMBERED = {"kind": "template", "params": {"n": {"range": [1, 6]}}}
@@ -72,7 +72,7 @@ def test_new_late_and_revised_files_are_collected_once_and_replay_offline(space,
     asked = len(served.commands)
     assert space.cli("fixtures", "add", "s").code == space.cli("fixtures", "test").code == 0
     assert len(served.commands) == asked
-    assert not found_in(space, caplog.text, PASSWORD)
+    assert not leaks(space, [PASSWORD], caplog)
 
 
 @EVERY
@@ -125,6 +125,25 @@ def test_a_growing_file_is_left_for_the_next_run(space, served, meanwhile):
     assert published(space) == [1]
     meanwhile.clear()
     assert published(space) == [1, 22]
+
+
+@pytest.mark.parametrize("served", ["ftp"], indirect=True)
+def test_a_folder_whose_only_file_grows_is_unchanged(space, served, meanwhile):
+    served.put("b.csv", "n\n2", at=None)
+    served.add(space)
+    meanwhile.append(lambda: served.put("b.csv", 22, at=None))
+    assert space.run("s")["state"] == "unchanged"
+    meanwhile.clear()
+    assert published(space) == [22]
+
+
+@pytest.mark.parametrize("served", ["folder"], indirect=True)
+def test_dots_in_a_path_leave_its_placeholders_whole(space, served):
+    served.put("2024/03.csv", 1)
+    discovery = {"kind": "template", "params": {"d": {"period": "month"}}}
+    transport = {"kind": "folder", "url": None, "path": "in/../in/{d:%Y/%m}.csv"}
+    served.add(space, transport=transport, discovery=discovery, timezone="UTC")
+    assert published(space, "--window", "2024-03/2024-03") == [1]
 
 
 @pytest.mark.parametrize(
