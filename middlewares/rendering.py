@@ -1,4 +1,4 @@
-"""Hands each page of a source with `render: true` to the browser, and passes on its DOM."""
+"""Hands each page of a source with `render: true` or a browser route to the browser, and passes on its DOM."""
 
 from typing import TYPE_CHECKING, Self
 
@@ -9,7 +9,9 @@ from scrapy.http import Response
 
 from catalog_crawler.crawling.fetcher import REQUEST_KEY
 from catalog_crawler.crawling.http import UNFRAMED
+from catalog_crawler.crawling.routes import RENDER, RENDERED
 from catalog_crawler.crawling.spider import SourceSpider
+from catalog_crawler.spec.routes import DIRECT
 from catalog_crawler.spec.transport import Http
 
 if TYPE_CHECKING:
@@ -28,7 +30,9 @@ class RenderingMiddleware:
             raise NotConfigured
         entry = crawler.spider.assignment.version.source.entry
         # A flow drives its own tabs, and what it fetches beside them is to stay as it is.
-        if not isinstance(transport := entry.transport, Http) or not transport.render or entry.flow:
+        if not isinstance(transport := entry.transport, Http) or entry.flow:
+            raise NotConfigured
+        if not transport.render and set(entry.unblocking.routes) == {DIRECT}:
             raise NotConfigured
         return cls(crawler, trusts_end=transport.trust_connection_close)
 
@@ -38,6 +42,8 @@ class RenderingMiddleware:
             await self._renderer.take_cookies(request)
 
     async def process_response(self, request: Request, response: Response) -> Response:
+        if not request.meta.get(RENDER, True) or RENDERED in response.flags:
+            return response
         from catalog_crawler.crawling.browsing.relay import Answer
         from catalog_crawler.crawling.browsing.wanted import is_cut_short, is_page
 

@@ -15,6 +15,7 @@ from catalog_crawler.crawling.auth.wire import REDACTED
 from catalog_crawler.crawling.failures import NETWORK_ERRORS, BadStatus, TransferRefused
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, UNFRAMED
 from catalog_crawler.crawling.requests import COLLECTED, Ask, validators_from
+from catalog_crawler.crawling.routes.faults import Blocked
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.errors import FetchFailed, quoted
@@ -56,6 +57,10 @@ class Fetcher:
         validators = _validators(earlier) if earlier else {}
         try:
             response = await self._download(self._request(ask, place, validators or ask.validators))
+        except Blocked as error:
+            if error.response.meta.get(SPOOL_TO) == place:
+                self.landed[number] = replace(_land(error.response, ask, place), is_data=False)
+            raise
         except NETWORK_ERRORS as error:
             raise FetchFailed(f"{ask.url} could not be fetched: {error}. Check the address, or run again.") from None
         except TransferRefused as error:

@@ -31,6 +31,8 @@ Signer = Callable[[Request], Request]
 # Request meta: for the handshake of a WebSocket, what takes the open socket; and, from here, what ends the transfer.
 TAKE_SOCKET = "take_socket"
 ABORT = "abort"
+# Request meta: what sends it by another route. That is given the request, and this handler's own way of sending.
+CARRY = "carry"
 # Response flag: only the closing of the connection said that the body had ended.
 UNFRAMED = "unframed"
 # Past its timeout, a transfer goes on only while it averages this many bytes a second.
@@ -85,9 +87,13 @@ class HttpHandler:
         )
 
     async def download_request(self, request: Request) -> Response:
-        seconds: float = request.meta.get("download_timeout", 30)
         if ABORT in request.meta and (task := asyncio.current_task()):
             request.meta[ABORT] = task.cancel
+        carry: Callable[..., Awaitable[Response]] | None = request.meta.get(CARRY)
+        return await (carry(request, self._send) if carry else self._send(request))
+
+    async def _send(self, request: Request) -> Response:
+        seconds: float = request.meta.get("download_timeout", 30)
         try:
             async with asyncio.timeout(seconds) as deadline:
                 return await self._exchange(request, deadline, seconds)

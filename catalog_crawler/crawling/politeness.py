@@ -19,9 +19,11 @@ from catalog_crawler.crawling.failures import NETWORK_ERRORS
 from catalog_crawler.crawling.http import KEEP_FIRST
 from catalog_crawler.crawling.pacing import Pacer, retry_after_seconds
 from catalog_crawler.crawling.robots import Robots, RobotsCache
+from catalog_crawler.crawling.routes import STEP
 from catalog_crawler.spec.errors import FetchFailed
 
-_FOR_ROBOTS = "for_robots_txt"
+# Request meta: it is for robots.txt, on behalf of this other request.
+FOR_ROBOTS = "for_robots_txt"
 _REJECTIONS = (429, 503)
 _FIRST_BACKOFF_SECONDS = 0.25
 _LONGEST_BACKOFF_SECONDS = 30
@@ -67,7 +69,7 @@ class Admission:
         if is_login and self._entry.transport.kind != "http":
             # The request that waits for this token has a turn, perhaps the host's only one.
             concurrency = sys.maxsize
-        has_robots_txt = request.url.startswith("http") and not request.meta.get(_FOR_ROBOTS) and not is_login
+        has_robots_txt = request.url.startswith("http") and not request.meta.get(FOR_ROBOTS) and not is_login
         if has_robots_txt and (own.respect_robots or any(c.respect_robots for c in ceilings)):
             interval = max(interval, await self._crawl_delay(request))
         if retries := request.meta.get("retry_times", 0):
@@ -79,7 +81,7 @@ class Admission:
     async def _crawl_delay(self, request: Request) -> float:
         async def fetch(url: str) -> Robots:
             meta = {key: request.meta[key] for key in (FROM_PUBLIC, "download_timeout") if key in request.meta}
-            meta |= {_FOR_ROBOTS: True, KEEP_FIRST: robots.MOST_BYTES, "redirect_ttl": robots.MOST_REDIRECTS}
+            meta |= {FOR_ROBOTS: request, KEEP_FIRST: robots.MOST_BYTES, "redirect_ttl": robots.MOST_REDIRECTS}
             try:
                 response = await self._download(Request(url, meta=meta, dont_filter=True))
             except IgnoreRequest:
@@ -89,7 +91,7 @@ class Admission:
                 return Robots(url, unreachable=str(error))
             return Robots.from_response(url, response.status, response.body)
 
-        rules = await self._robots.of(origin_of(request.url), fetch)
+        rules = await self._robots.of(origin_of(request.url), fetch, request.meta.get(STEP, ""))
         agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
         rules.require_permission(request.url, agent)
         if (delay := rules.delay(agent)) > self._longest_wait:

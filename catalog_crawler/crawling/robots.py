@@ -23,12 +23,17 @@ class Robots:
     url: str
     rules: Protego | None = None
     unreachable: str | None = None
+    # Whether the answer is the same for everyone. A refusal, or a page in the file's place, may depend on the route.
+    is_for_all: bool = False
     fetched_at: float = field(default_factory=time.monotonic)
 
     @classmethod
     def from_response(cls, url: str, status: int, body: bytes) -> "Robots":
         if 200 <= status < 300:
-            return cls(url, Protego.parse(body.decode("utf-8-sig", errors="replace")))
+            text = body.decode("utf-8-sig", errors="replace")
+            return cls(url, Protego.parse(text), is_for_all=not text.lstrip().startswith("<"))
+        if status in (404, 410):
+            return cls(url, is_for_all=True)
         # 429 is a 4xx, but it says "not now" rather than "there is none".
         return cls(url, unreachable=f"the server answered {status}" if status >= 500 or status == 429 else None)
 
@@ -53,11 +58,14 @@ class Robots:
 
 class RobotsCache:
     def __init__(self) -> None:
-        self._known: dict[str, Robots] = {}
+        self._known: dict[tuple[str, str | None], Robots] = {}
         self._fetching: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def of(self, origin: str, fetch: Callable[[str], Awaitable[Robots]]) -> Robots:
+    async def of(self, origin: str, fetch: Callable[[str], Awaitable[Robots]], route: str = "") -> Robots:
         async with self._fetching[origin]:
-            if origin not in self._known or self._known[origin].is_stale:
-                self._known[origin] = await fetch(f"{origin}/robots.txt")
-        return self._known[origin]
+            for key in ((origin, None), (origin, route)):
+                if key in self._known and not self._known[key].is_stale:
+                    return self._known[key]
+            robots = await fetch(f"{origin}/robots.txt")
+            self._known[origin, None if robots.is_for_all else route] = robots
+            return robots

@@ -54,6 +54,8 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.healing.HealingMiddleware": 540,
     # Before healing, which is to see the DOM rather than the shell.
     "middlewares.rendering.RenderingMiddleware": 545,
+    # After retries and redirects, and before a page is rendered or mended.
+    "middlewares.unblocking.UnblockingMiddleware": 547,
     "middlewares.boundaries.BoundariesMiddleware": 650,
     "middlewares.cookies.LazyCookiesMiddleware": 700,
     # Sees a response before redirects, cookies and healing do, so that none of them sees a secret.

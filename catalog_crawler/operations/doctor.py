@@ -19,6 +19,7 @@ from catalog_crawler.spec.auth import HttpAuth
 from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.policy import Policy
+from catalog_crawler.spec.routes import BROWSER
 from catalog_crawler.spec.secrets import references_in
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.workspace import POLICY_FILE, Workspace
@@ -29,7 +30,7 @@ NEAR_EXPIRY = timedelta(days=30)
 @dataclass(frozen=True)
 class Finding:
     source: str
-    kind: Literal["entry", "extra", "browser", "binding", "secret", "certificate", "refusal"]
+    kind: Literal["entry", "extra", "browser", "binding", "secret", "certificate", "refusal", "route"]
     message: str
     severity: Literal["fault", "warning"] = "fault"
 
@@ -57,20 +58,25 @@ def _reads_pdf(entry: Entry) -> bool:
 
 
 def _uses_browser(entry: Entry) -> bool:
-    renders = getattr(entry.transport, "render", False)
+    renders = getattr(entry.transport, "render", False) or BROWSER in entry.unblocking.routes
     resources = entry.flow.resources.values() if entry.flow else ()
     return renders or any(resource.render for resource in resources)
+
+
+def _has_route(kind: str) -> Callable[[Policy], bool]:
+    return lambda policy: any(route.kind == kind for route in policy.unblocking.routes.values())
 
 
 # An extra that has the name of a store of secrets is also needed by whatever refers to that store.
 EXTRAS = {
     "aws": Extra("boto3", lambda entry: entry.transport.kind == "s3"),
-    "browser": Extra("scrapy_playwright", _uses_browser),
+    "browser": Extra("scrapy_playwright", _uses_browser, _has_route("cdp")),
     "mail": Extra("imapclient", lambda entry: entry.transport.kind == "mailbox"),
     "models": Extra("pydantic_ai", needed_by_policy=lambda policy: any(route for _, route in policy.models.routes)),
     "pdf": Extra("pdfplumber", _reads_pdf),
     "sftp": Extra("asyncssh", lambda entry: entry.transport.kind == "sftp"),
     "vault": Extra("hvac"),
+    "zyte": Extra("scrapy_zyte_api", needed_by_policy=_has_route("zyte")),
 }
 
 
@@ -126,6 +132,8 @@ async def _of_entry(workspace: Workspace, entry: Entry, policy: Policy) -> Async
     needed = [name for name, extra in EXTRAS.items() if name in stores or extra.needed_by_entry(entry)]
     for finding in (*_missing_extras(entry.name, needed), *_missing_browser(entry)):
         yield finding
+    for _, reason in policy.unblocking.objections(entry):
+        yield Finding(entry.name, "route", reason)
     for keys, reference in references:
         kind: Literal["binding", "secret"] = "binding"
         try:

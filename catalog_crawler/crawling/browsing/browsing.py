@@ -17,6 +17,7 @@ from catalog_crawler.crawling.browsing.gate import Gate
 from catalog_crawler.crawling.browsing.relay import Relay
 
 _ATTRIBUTE = "catalog_browsing"
+_STAND_IN = "catalog_remote_browsing"
 # Shared by the sources of one process.
 _PLACES: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
@@ -33,8 +34,13 @@ class Browsing:
     def of(cls, crawler: Crawler) -> Self:
         if not hasattr(crawler, _ATTRIBUTE):
             setattr(crawler, _ATTRIBUTE, cls(crawler))
-        browsing: Self = getattr(crawler, _ATTRIBUTE)
+        browsing: Self = getattr(crawler, _STAND_IN, None) or getattr(crawler, _ATTRIBUTE)
         return browsing
+
+    @staticmethod
+    def use(crawler: Crawler, remote: "Browsing | None") -> None:
+        """New contexts are opened in `remote`, or in the local browser again."""
+        setattr(crawler, _STAND_IN, remote)
 
     async def new_context(self, options: ContextOptions) -> Context:
         """Cookies and storage of its own. The first call waits for a place, and starts the browser or raises."""

@@ -41,6 +41,7 @@ class Renderer:
         containers = (source.entry.container, detail and detail.container)
         # It would be applied to the DOM too, unless a byte-order mark overrules it.
         self._mark = BOM_UTF8 * any(getattr(container, "encoding", None) for container in containers)
+        self._browsing: Browsing | None = None
         self._context: Context | None = None
         self._pages_without_rows = 0
         self._passed_on: dict[tuple[str, str, str], str] = {}
@@ -89,9 +90,10 @@ class Renderer:
 
     async def _tab_for(self, request: Request) -> Tab:
         async with self._opening:
-            self._context = self._context or await Browsing.of(self._crawler).new_context(
-                ContextOptions(request.meta.get(OWN_ORIGIN))
-            )
+            # A change of route may have brought another browser.
+            if (browsing := Browsing.of(self._crawler)) is not self._browsing or self._context is None:
+                self._context = await browsing.new_context(ContextOptions(request.meta.get(OWN_ORIGIN)))
+                self._browsing = browsing
         tab = await self._context.new_tab()
         tab.traffic.own_meta = {key: request.meta[key] for key in (OWN_ORIGIN, GRANT, "proxy") if key in request.meta}
         return tab
