@@ -77,6 +77,12 @@ def show(
     facts |= {about["decision"]: f"by {about['decided_by']}"} if about["decision"] else {}
     facts |= {key: ", ".join(f"{n}={v}" for n, v in about[key].items()) or None for key in ("arguments", "hooks")}
     print_table(("", ""), [(key, value) for key, value in (facts | about["folders"]).items() if value is not None])
+    if triage := about["triage"]:
+        told = {f"{triage['model']} says (unchecked)": triage["account"], "page": triage["url"]}
+        told |= {key: triage[key] for key in ("before", "after", "compared_with")}
+        told["notes"] = " ".join(triage["notes"])
+        print()
+        print_table(("", ""), [(key, value) for key, value in told.items() if value], "Triage")
     fields = [
         {"artifact": artifact, "field": name} | found | {"evidence": evidence_of(found)}
         for artifact, own in ({MAIN: about} | about["artifacts"]).items()

@@ -101,6 +101,10 @@ class SourceSpider(Spider):
 
                 with run.guarded():
                     await call_witnesses(run, self.crawler)
+        if self.assignment.commons.policy.agent.triage and self.assignment.stand_ins is None:
+            from catalog_crawler.crawling.agent_jobs.triage import triage
+
+            await triage(self, run)
 
     def seal_raw(self) -> None:
         if self.run and self._fetcher:

@@ -8,6 +8,7 @@ from catalog_crawler.healing.ladder import Reading
 from catalog_crawler.healing.learning import Learner
 from catalog_crawler.healing.recipe import Repair
 from catalog_crawler.healing.subject import Subject
+from catalog_crawler.reading.body import Body
 from catalog_crawler.spec.errors import quoted
 
 
@@ -21,6 +22,8 @@ class Report:
     def __init__(self, learner: Learner, optional: set[str], *, trusts_optional: bool) -> None:
         self._learner, self._optional, self._trusts_optional = learner, optional, trusts_optional
         self.unproven: dict[str, Unproven] = {}
+        # For triage: where each field first failed, and how.
+        self.diagnosed: dict[str, tuple[Body, str]] = {}
         self.repairs: list[Repair] = []
         self._evidence: dict[str, list[str]] = {}
 
@@ -57,7 +60,9 @@ class Report:
             finding = f"{name}: {f'expected{expected}, but ' if expected else ''}in {subject.body} {fault}."
         seen, nearest = reading.verdict.sightings.get(name), reading.nearest.get(name, "")
         is_told = seen is not None and quoted(seen.example) in nearest
-        return " ".join(filter(None, [finding, "" if is_told else nearest, *dict.fromkeys(reading.notes)]))
+        diagnosis = " ".join(filter(None, [finding, "" if is_told else nearest, *dict.fromkeys(reading.notes)]))
+        self.diagnosed.setdefault(name, (subject.body, diagnosis))
+        return diagnosis
 
     def provenance(self, name: str, new_repairs: list[Repair]) -> dict[str, Any]:
         """What replaces or adds to the declared selector's plain account of a field."""

@@ -7,6 +7,7 @@ from typing import Any
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.runs import RunRecord
+from catalog_crawler.storage.triage import read_triage
 from catalog_crawler.storage.workspace import Workspace
 
 _REJECTS_SHOWN = 10
@@ -52,6 +53,7 @@ def describe_run(workspace: Workspace, run_id: str) -> dict[str, Any]:
         "folders": {zone: str(path) for zone, path in places.items() if path.is_dir()},
         "raw_files": folders.raw.manifest()["files"],
         "first_rejects": rejects,
+        "triage": read_triage(folders.quarantine),
     }
 
 

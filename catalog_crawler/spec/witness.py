@@ -7,14 +7,16 @@ from pydantic import Field
 
 from catalog_crawler.spec.base import Duration, Model, default_tag, parse_duration
 
-Kind = Literal["layout"]
+Kind = Literal["layout", "agent"]
 Response = Literal["publish", "hold"]
 
 
 class Witness(Model):
     """Looks at HTML pages after a repair, and holds the run if a value is not seen where it is believed to be."""
 
-    kind: Kind = Field(default="layout", description="`layout` renders the saved page, and needs no model.")
+    kind: Kind = Field(
+        default="layout", description="`layout` judges the saved page with no model. `agent` asks the browser agent."
+    )
     sample: float = Field(default=0, ge=0, le=1, description="The share of runs with no new repair that it also sees.")
     on_unavailable: Response = Field(default="publish", description="When it cannot look, as with no browser.")
     on_inconclusive: Response = Field(default="publish", description="When it looks, and cannot tell.")

@@ -6,6 +6,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Coroutine
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -55,6 +56,8 @@ class Traffic:
         self.url = ""
         # Request meta that overrides the context's.
         self.own_meta: dict[str, Any] = {}
+        # While the agent acts: whether a page or a frame may be loaded from an address.
+        self.may_open: Callable[[str], bool] | None = None
         self._is_over = False
         # The answer to the next navigation, if it has been fetched already.
         self.prepared: Answer | None = None
@@ -114,6 +117,8 @@ class Traffic:
         self.faults.pop(_path(call), None)
 
     async def answer(self, call: Call) -> Answer:
+        if call.kind == "Document" and self.may_open and not self.may_open(call.url):
+            raise FetchFailed(f"The agent led to {call.url[:200]}, outside the entry's domains. It was not requested.")
         if call.is_page and self.prepared:
             answer, self.prepared = self.prepared, None
         else:
@@ -122,7 +127,9 @@ class Traffic:
                 answer = await self._relay.send(call, self.meta)
         if answer.is_from_public and (call.kind == "Document" or answer.header("location")):
             self._rules.is_public = True
-        if call.kind == "Document" and answer.status == 200 and _is_file(answer) and answer.size > 2**20:
+        # Chromium would open a PDF in its viewer, from which it cannot be kept.
+        must_be_saved = answer.size > 2**20 or (call.is_page and "pdf" in answer.header("content-type"))
+        if call.kind == "Document" and answer.status == 200 and _is_file(answer) and must_be_saved:
             token = f"download {id(answer)}".encode()
             self.downloads[token] = answer
             disposition = answer.header("content-disposition").replace("inline", "attachment", 1) or "attachment"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from catalog_crawler.browser.agent.instruction import Instruction
 from catalog_crawler.browser.found import Found
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.spec.errors import FetchFailed
@@ -50,7 +51,7 @@ class LoadAll:
     rows: str
 
 
-Deed = Open | Enter | Turn | LoadAll | BaseAction | State
+Deed = Open | Enter | Turn | LoadAll | Instruction | BaseAction | State
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from playwright.async_api import Download as Downloaded
 from playwright.async_api import Error, Frame, Page, Request
 
 from catalog_crawler.browser import actions, targets
+from catalog_crawler.browser.agent.instruction import Instruction
 from catalog_crawler.browser.checks import unmet
 from catalog_crawler.browser.failures import StateUnmet, StepFailed
 from catalog_crawler.browser.found import Found
@@ -22,6 +23,7 @@ from catalog_crawler.browser.scrolling import ScrolledList
 from catalog_crawler.crawling.addresses import FROM_PUBLIC
 from catalog_crawler.crawling.browsing.faults import RequestFailed, TimedOut, first_line
 from catalog_crawler.crawling.browsing.tab import Tab
+from catalog_crawler.crawling.browsing.traffic import Traffic
 from catalog_crawler.crawling.flows import markup
 from catalog_crawler.crawling.flows.loading import load_all
 from catalog_crawler.crawling.flows.moves import Capture, Deed, Enter, Lane, LoadAll, Missing, Open, Sight, Turn
@@ -36,6 +38,8 @@ from catalog_crawler.spec.flow.targets import State, Target
 
 _EVIDENCE_SECONDS = 15
 _KEPT_NAVIGATIONS = 20
+# A tab keeps some memory of every page that it has shown.
+_PAGES_PER_TAB = 50
 _LOGIN_REFUSALS = (400, 401, 403, 422)
 _FINGERPRINT = """() => JSON.stringify([
   location.href, document.body?.innerText, [...document.links].map(link => link.href),
@@ -53,6 +57,7 @@ class Means:
     typed: Sequence[str]
     # Where a download waits until its node keeps it.
     folder: Path
+    instruct: Callable[["BrowserSurfer", Instruction, Sequence[Target]], Awaitable[None]]
 
 
 class BrowserSurfer:
@@ -67,7 +72,7 @@ class BrowserSurfer:
         self._files: list[Capture] = []
         # The latest navigations by address. They are heard on the context, since a popup's first precedes its page.
         self._navigations: dict[str, Request] = {}
-        self._loads = 0
+        self._loads = self._opened = 0
         self._responses = Responses({node.response for node in means.flow.nodes.values() if node.response})
         self._list: ScrolledList | None = None
         self._spared: Sequence[Target] = ()
@@ -82,6 +87,10 @@ class BrowserSurfer:
     @property
     def page(self) -> Page:
         return self._tabs[-1].page
+
+    @property
+    def traffic(self) -> Traffic:
+        return self._tabs[-1].traffic
 
     @property
     def is_public(self) -> bool:
@@ -99,6 +108,8 @@ class BrowserSurfer:
             self._responses.next_step(adds=isinstance(deed, LoadAll))
         if isinstance(deed, State):
             await self._require(deed)
+        elif isinstance(deed, Instruction):
+            await self._means.instruct(self, deed, spared)
         elif isinstance(deed, Wait):
             await asyncio.sleep(parse_duration(deed.time or "0s").total_seconds())
         elif isinstance(deed, LoadAll):
@@ -206,6 +217,9 @@ class BrowserSurfer:
             hands.obstacle = outer
 
     async def _open(self, url: str) -> None:
+        self._opened += 1
+        if self._lane.depth and self._opened % _PAGES_PER_TAB == 0:
+            await self.close()
         if not self._tabs:
             self._use(await self._means.new_tab(self._lane))
         await self._close_popups()

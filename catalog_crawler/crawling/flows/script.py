@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from catalog_crawler.browser.agent.instruction import instruction_of
 from catalog_crawler.browser.failures import StepFailed
 from catalog_crawler.crawling.flows.guide import naming
 from catalog_crawler.crawling.flows.moves import Deed, Move
 from catalog_crawler.crawling.flows.scope import Scope
-from catalog_crawler.spec.flow.actions import BaseAction, Navigate
+from catalog_crawler.spec.flow.actions import BaseAction, Instruct, Navigate
 from catalog_crawler.spec.flow.graph import Flow
 from catalog_crawler.spec.flow.steps import Step, steps_of
 from catalog_crawler.spec.flow.targets import ELEMENT, State, Target
@@ -35,7 +36,7 @@ class Script:
         moves = []
         for index, action in enumerate(owner.actions):
             with naming(step := self.step(node, "actions", index)):
-                moves += _moves_of(step, action, scope, element)
+                moves += _moves_of(step, action, scope, element, getattr(owner, "check", None))
         if check := (login and login.skip_when) if node is None else self._flow.nodes[node].check:
             with naming(step := self.step(node, "check")):
                 moves.append(Move(step, scope.filled(check, element)))
@@ -50,8 +51,10 @@ class Script:
         return [replace(move, spared=tuple(spared)) for move in moves]
 
 
-def _moves_of(step: Step, action: BaseAction, scope: Scope, element: Target | None) -> list[Move]:
+def _moves_of(step: Step, action: BaseAction, scope: Scope, element: Target | None, check: State | None) -> list[Move]:
     deed: Deed = scope.address(action.url) if isinstance(action, Navigate) else scope.filled(action, element)
+    if isinstance(action, Instruct) and (proof := action.expect or check):
+        deed = instruction_of(action.text, proof, scope.filled(proof, element), scope.filled, scope.params)
     expected = [Move(step, scope.filled(action.expect, element))] if action.expect else []
     return [Move(step, deed, ends_step=not expected), *expected]
 

@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from catalog_crawler.browser.agent.instruction import Instruction
 from catalog_crawler.browser.failures import StepFailed
 from catalog_crawler.crawling.addresses import is_same_site, origin_of
 from catalog_crawler.crawling.fetcher import Fetcher
@@ -14,10 +16,13 @@ from catalog_crawler.crawling.flows.surfer import Surfer
 from catalog_crawler.crawling.secrets.keyring import Keyring
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.flow.graph import Flow
+from catalog_crawler.spec.flow.targets import Target
 
 if TYPE_CHECKING:
+    from catalog_crawler.crawling.agent_jobs.instructing import FlowInstructor
     from catalog_crawler.crawling.browsing.context import Context
     from catalog_crawler.crawling.browsing.tab import Tab
+    from catalog_crawler.crawling.flows.rendered import BrowserSurfer
     from catalog_crawler.crawling.spider import SourceSpider
 
 # A new tab has no session storage, and many sites keep their login there.
@@ -39,6 +44,7 @@ class Session:
         self.typed: list[str] = []
         self._surfers: dict[Lane, Surfer] = {}
         self._contexts: dict[object, Context] = {}
+        self._instructor: FlowInstructor | None = None
         self._downloads = run.folders.raw.path / ".downloads"
 
     def surfer(self, lane: Lane) -> Surfer:
@@ -73,11 +79,19 @@ class Session:
         require_extra()
         from catalog_crawler.crawling.flows.rendered import BrowserSurfer, Means
 
-        return BrowserSurfer(Means(self._flow, self._new_tab, self._secret_for, self.typed, self._downloads), lane)
+        means = Means(self._flow, self._new_tab, self._secret_for, self.typed, self._downloads, self._instruct)
+        return BrowserSurfer(means, lane)
+
+    async def _instruct(self, surfer: "BrowserSurfer", instruction: Instruction, spared: Sequence[Target]) -> None:
+        from catalog_crawler.crawling.agent_jobs.instructing import FlowInstructor
+
+        self._instructor = self._instructor or FlowInstructor(self._spider, self.origin, self.typed)
+        await self._instructor.follow(surfer, instruction, spared)
 
     async def _new_tab(self, lane: Lane) -> "Tab":
         from catalog_crawler.crawling.browsing.browsing import Browsing
         from catalog_crawler.crawling.browsing.context import ContextOptions
+        from catalog_crawler.crawling.browsing.faults import answered
 
         if (key := (lane.user_agent, lane.is_from_public, lane.timeout)) not in self._contexts:
             options = ContextOptions(
@@ -88,7 +102,11 @@ class Session:
                 meta={"download_timeout": lane.timeout},
             )
             self._contexts[key] = await Browsing.of(self._spider.crawler).new_context(options)
-        tab = await self._contexts[key].new_tab()
+        context, first = self._contexts[key], next(iter(self._contexts.values()))
+        if context is not first and (state := await self.state()):
+            # A login may have been renewed since this one was made.
+            await answered(context.playwright.add_cookies(state["cookies"]), "take cookies")
+        tab = await context.new_tab()
         if self.session_storage:
             await tab.page.add_init_script(_RESTORE % json.dumps(self.session_storage))
         return tab

@@ -23,7 +23,14 @@ def _layout(crawler: Crawler, _: spec.Witness) -> Witness:
     return LayoutWitness(crawler)
 
 
-_KINDS: dict[str, Callable[[Crawler, spec.Witness], Witness]] = {"layout": _layout}
+def _agent(crawler: Crawler, _: spec.Witness) -> Witness:
+    require_extra()
+    from catalog_crawler.crawling.agent_jobs.witness import AgentWitness
+
+    return AgentWitness(crawler)
+
+
+_KINDS: dict[str, Callable[[Crawler, spec.Witness], Witness]] = {"layout": _layout, "agent": _agent}
 
 
 async def call_witnesses(run: Run, crawler: Crawler) -> None:

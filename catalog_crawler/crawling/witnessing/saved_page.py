@@ -1,6 +1,8 @@
 """The built-in witness: opens a saved page in the governed browser, which fetches its style sheets and nothing else."""
 
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, cast
 
 from playwright.async_api import Error, Request, Response
@@ -13,6 +15,7 @@ from catalog_crawler.crawling.browsing.browsing import Browsing
 from catalog_crawler.crawling.browsing.context import Context, ContextOptions
 from catalog_crawler.crawling.browsing.faults import first_line
 from catalog_crawler.crawling.browsing.relay import Answer
+from catalog_crawler.crawling.browsing.tab import Tab
 from catalog_crawler.spec.errors import FetchFailed
 
 if TYPE_CHECKING:
@@ -27,11 +30,23 @@ _ONLY_LETTERING = re.compile(r"//(fonts\.|use\.typekit\.)|/[^/?]*(font|icon)[^/?
 
 class LayoutWitness:
     def __init__(self, crawler: Crawler) -> None:
+        self._pages = SavedPages(crawler)
+
+    async def look(self, page: PageClaims) -> dict[str, Verdict]:
+        opening = self._pages.opened(page.url, page.html)
+        async with opening as (tab, lost), tab.limit(_PAGE_SECONDS, f"Looking at {page.url}"):
+            return await check_layout(tab.page, page, lost)
+
+
+class SavedPages:
+    def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._context: Context | None = None
 
-    async def look(self, page: PageClaims) -> dict[str, Verdict]:
-        is_on_the_web = page.url.lower().startswith(("http://", "https://"))
+    @asynccontextmanager
+    async def opened(self, url: str, html: str) -> AsyncIterator[tuple[Tab, str | None]]:
+        """With the address of a style sheet that did not load, if any."""
+        is_on_the_web = url.lower().startswith(("http://", "https://"))
         policy = AS_SAVED if is_on_the_web else AS_SAVED.replace("style-src *", "style-src")
         headers = [("content-type", "text/html; charset=utf-8"), ("content-security-policy", policy)]
         missing: list[str] = []
@@ -47,18 +62,18 @@ class LayoutWitness:
 
         async with await (await self._own_context()).new_tab() as tab:
             # The mark overrules the entry's encoding, which the text has already been decoded from.
-            tab.traffic.prepared = Answer(200, headers, page.html.encode("utf-8-sig", errors="replace"))
+            tab.traffic.prepared = Answer(200, headers, html.encode("utf-8-sig", errors="replace"))
             tab.page.on("requestfailed", note_failure)
             tab.page.on("response", note_answer)
             try:
-                async with tab.limit(_PAGE_SECONDS, f"Looking at {page.url}"):
+                async with tab.limit(_PAGE_SECONDS, f"Looking at {url}"):
                     await tab.page.set_viewport_size(VIEWPORT)
-                    await tab.goto(page.url if is_on_the_web else _NOWHERE)
+                    await tab.goto(url if is_on_the_web else _NOWHERE)
                     await tab.page.wait_for_load_state("load")
                     lost = missing[0].removeprefix(_NOWHERE).partition("?")[0] if missing else None
-                    return await check_layout(tab.page, page, lost)
+                yield tab, lost
             except Error as error:
-                raise FetchFailed(f"The browser could not look at {page.url}: {first_line(error)}.") from None
+                raise FetchFailed(f"The browser could not look at {url}: {first_line(error)}.") from None
 
     async def _own_context(self) -> Context:
         if self._context is None:

@@ -149,4 +149,16 @@ class Download(BaseAction):
         return f"Download the file behind {self.target.describe()}"
 
 
-Action = Annotated[Navigate | Click | Input | Select | Scroll | Wait | Reveal | Download, Field(discriminator="do")]
+class Instruct(BaseAction):
+    """Has the browser agent do what a sentence says. `expect` proves it; or, for a node's last action, its `check`."""
+
+    do: Literal["instruct"]
+    text: str = Field(min_length=1, max_length=1000, description="What to do, in plain words.")
+
+    def _deed(self) -> str:
+        return f"Have the agent {quoted(self.text, most=200)}"
+
+
+Action = Annotated[
+    Navigate | Click | Input | Select | Scroll | Wait | Reveal | Download | Instruct, Field(discriminator="do")
+]

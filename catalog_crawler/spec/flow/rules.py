@@ -9,7 +9,7 @@ from catalog_crawler.spec.base import mistake_at
 from catalog_crawler.spec.containers import Html
 from catalog_crawler.spec.discovery import StaticPath, Template
 from catalog_crawler.spec.errors import suggest
-from catalog_crawler.spec.flow.actions import BaseAction, Download, Input
+from catalog_crawler.spec.flow.actions import BaseAction, Download, Input, Instruct
 from catalog_crawler.spec.flow.expansion import OverElements, OverFilters, OverPages
 from catalog_crawler.spec.flow.graph import Flow, ordered
 from catalog_crawler.spec.flow.schedule import Schedule, refs_in, slots_of
@@ -173,8 +173,13 @@ def _nodes(entry: "Entry", flow: Flow) -> Problems:
     for index, action in enumerate(flow.login.actions if flow.login else ()):
         if isinstance(action, Download):
             yield ("login", "actions", index), "a login keeps no file. Move it to a node."
+        if isinstance(action, Instruct):
+            yield ("login", "actions", index), "the agent takes no part in a login. Write its actions out."
     for name, node in flow.nodes.items():
         at, expand = ("nodes", name), node.expand
+        for index, action in enumerate(node.actions):
+            if isinstance(action, Instruct) and not (action.expect or (node.check and action is node.actions[-1])):
+                yield (*at, "actions", index), "a model's word that it is done is no proof. Add expect."
         downloads = any(isinstance(action, Download) for action in node.actions)
         if downloads and not flow.emitted(name):
             yield at, "downloads a file that no artifact reads. Add emit, such as [main]."
