@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -24,15 +25,21 @@ fetch("/rows" + location.search).then(r => r.text()).then(rows => document.query
 </script></body></html>"""
 
 
-def family(root: int) -> set[int]:
-    parents = {}
+def processes() -> dict[int, tuple[int, str]]:
+    """Each one's parent and time of start. Its number alone will not do, since numbers are used again."""
+    found = {}
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
-            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
-    found = {root}
-    while children := {pid for pid, parent in parents.items() if parent in found} - found:
-        found |= children
+            fields = stat.read_text().rpartition(")")[2].split()
+            found[int(stat.parent.name)] = int(fields[1]), fields[19]
     return found
+
+
+def family(root: int) -> set[tuple[int, str]]:
+    everyone, found = processes(), {root}
+    while children := {pid for pid, (parent, _) in everyone.items() if parent in found} - found:
+        found |= children
+    return {(pid, everyone[pid][1]) for pid in found}
 
 
 def megabytes(pid: int) -> float:
@@ -43,17 +50,20 @@ def megabytes(pid: int) -> float:
     return int(size[1]) / 1024 if size else 0
 
 
-def measure(home: Path, pages: int, megabytes_a_page: int = 5) -> list[float]:
+def measure(
+    home: Path, pages: int, megabytes_a_page: int = 5, show: Callable[[list[float]], None] = lambda _: None
+) -> list[float]:
     """The run's memory at the moment when each page asks for its rows."""
     samples: list[float] = []
-    seen: set[int] = set()
+    seen: set[tuple[int, str]] = set()
 
     class Publisher(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             body = PAGE % megabytes_a_page
             if self.path.startswith("/rows"):
-                seen.update(processes := family(run.pid))
-                samples.append(sum(map(megabytes, processes)))
+                seen.update(members := family(run.pid))
+                samples.append(sum(megabytes(pid) for pid, _ in members))
+                show(samples)
                 body = f"<li>{self.path.partition('=')[2]}</li>" * 20
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
@@ -74,7 +84,7 @@ def measure(home: Path, pages: int, megabytes_a_page: int = 5) -> list[float]:
         server.shutdown()
     if record["records"] != 20 * pages:
         raise SystemExit(f"The run was {record['state']}: {record['diagnosis']}")
-    if left := [pid for pid in seen if megabytes(pid)]:
+    if left := [pid for pid, (_, start) in processes().items() if (pid, start) in seen and megabytes(pid)]:
         raise SystemExit(f"These processes outlived the run: {left}")
     return samples
 
@@ -98,12 +108,16 @@ def _write_source(home: Path, url: str, pages: int) -> None:
 
 def main() -> None:
     pages, started = int(sys.argv[1]) if len(sys.argv) > 1 else 500, time.monotonic()
-    with tempfile.TemporaryDirectory() as home:
-        samples = measure(Path(home), pages)
+    step = max(1, pages // 10)
+
+    def show(samples: list[float]) -> None:
+        if (last := len(samples)) % step == 0:
+            part = samples[-step:]
+            print(f"| {last - step + 1}-{last} | {statistics.median(part):.0f} | {max(part):.0f} |", flush=True)
+
     print("| Pages | Median MB | Peak MB |\n|---|---|---|")
-    for first in range(0, pages, step := max(1, pages // 5)):
-        part = samples[first : first + step]
-        print(f"| {first + 1}-{first + len(part)} | {statistics.median(part):.0f} | {max(part):.0f} |")
+    with tempfile.TemporaryDirectory() as home:
+        measure(Path(home), pages, show=show)
     print(f"\n{pages} pages in {time.monotonic() - started:.0f} s. No process outlived the run.")
 
 
