@@ -19,8 +19,8 @@ class Claim:
     labels: tuple[str, ...] = ()
     # Else the label may be just what happened to stand there, and its absence means nothing.
     has_firm_label: bool = True
-    # It was a heading, as a name often is that has no label.
-    is_title: bool = False
+    # The tag of the heading that it was, as a name with no label often is.
+    title: str = ""
     # Structured data vouches for the value, so another label may be a rewording.
     may_be_reworded: bool = False
     # Why a person need not see the value, such as "is read from an attribute".

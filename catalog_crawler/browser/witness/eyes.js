@@ -2,6 +2,8 @@
 
 const MOST_PLACES = 12;
 const MOST_NEIGHBOURS = 60;
+// A script would switch them on.
+const LATE_STYLES = "link[onload]:is([as=style], [media=print])";
 const isWhole = (place) => !hasWords(place.after) && (!hasWords(place.before) || place.before.endsWith(":"));
 
 function around(places, run, count) {
@@ -16,8 +18,8 @@ const distance = (one, other) => sizeOf(closest(one.element, (at) => at.contains
 function anchorOf(values) {
   const all = values.map(placesOf).filter((places) => places.length).sort((one, other) => one.length - other.length);
   const tried = all.filter((places, n) => n === 0 || places.length <= MOST_PLACES).flatMap((places) => places.slice(0, 200));
-  const cost = ({ runs: [run] }) =>
-    all.reduce((sum, places) => sum + Math.log(Math.min(...around(places, run, 2).map((place) => distance(run, place.runs[0])))), 0);
+  const gap = (run, places) => Math.min(...around(places, run, 2).map((place) => distance(run, place.runs[0])));
+  const cost = ({ runs: [run] }) => all.reduce((sum, places) => sum + Math.log(gap(run, places)), 0);
   const ranked = tried.map((place) => [cost(place) + (isWhole(place) ? 0 : 0.5), place]).sort(([one], [other]) => one - other);
   const close = ranked.filter(([sum]) => sum <= ranked[0][0] + all.length).slice(0, 30);
   return (close.find(([, place]) => !faultOfPlace(place)) ?? ranked[0])?.[1].runs[0];
@@ -37,7 +39,8 @@ function isInRow(run, { anchor, record }) {
   const holder = record.parentElement, isLoose = sizeOf(record) <= 3 && Math.abs(run.id - anchor.id) <= 12;
   if (!holder?.contains(run.element)) return false;
   const isSideBySide = isLevel(boxes.get(cell), boxes.get(own)) && (isCell(cell) || sizeOf(record) <= 3);
-  return isSideBySide || (isLoose && (!run.isLaidOut || closest(run.element, (at) => at.parentElement === holder)?.localName !== record.localName));
+  const part = closest(run.element, (at) => at.parentElement === holder);
+  return isSideBySide || (isLoose && (!run.isLaidOut || part?.localName !== record.localName));
 }
 
 // Pence in small print, which the value lacks.
@@ -48,6 +51,7 @@ function restOf(place) {
   return touches && /^[.,]\d/.test(next.text) && isShown(next) ? next.text : "";
 }
 
+const blockAround = (run) => closest(run.element, (at) => sizeOf(at) > 8) ?? document.body;
 const reported = [];
 
 function report(place, row) {
@@ -60,10 +64,10 @@ function report(place, row) {
     isWhole: isWhole(place),
     inRow,
     inOtherRow: !inRow && row.all.some((other) => other?.record.contains(place.runs[0].element)),
-    isTitle: Boolean(place.runs[0].element.closest(HEADINGS)),
+    title: place.runs[0].element.closest(HEADINGS)?.localName ?? "",
     rest: fault ? "" : restOf(place),
     labels: fault ? [] : labelsOf(place, record),
-    heading: fault ? "" : headingOver(row && inRow ? row.record : closest(place.runs[0].element, (at) => sizeOf(at) > 8) ?? document.body),
+    heading: fault ? "" : headingOver(row && inRow ? row.record : blockAround(place.runs[0])),
   };
 }
 
@@ -90,8 +94,8 @@ function neighboursOf(row, stems) {
     return line ? runs.slice(spans.get(line).to, spans.get(line).to + sizeOf(line) + 2) : [];
   };
   const chosen = new Set(row ? inRow() : named().slice(0, 30).flatMap((run) => [...near(run, 4), ...underHeader(run)]));
-  const shown = [...chosen].filter((run) => run.isLaidOut && hasWords(run.text)).slice(0, row ? MOST_NEIGHBOURS : 200).filter(isShown);
-  return shown.map((run) => {
+  const worded = [...chosen].filter((run) => run.isLaidOut && hasWords(run.text)).slice(0, row ? MOST_NEIGHBOURS : 200);
+  return worded.filter(isShown).map((run) => {
     const [, before = "", text = run.text] = /^([^:\d]{2,40}:)\s*(\S.*)/.exec(run.text) ?? [];
     return { ...report({ runs: [run], before, after: "" }, row), text: text.slice(0, 300) };
   });
@@ -111,8 +115,7 @@ function look({ rows, isList, stems }) {
     })),
     elsewhere: neighboursOf(null, stems.flat()),
     hasScripts: scripts.length > 0,
-    // A script would have switched it on.
-    hasLateStyles: Boolean(document.querySelector("link[onload]:is([as=style], [media=print])") && !document.querySelector("noscript link")),
+    hasLateStyles: Boolean(document.querySelector(LATE_STYLES) && !document.querySelector("noscript link")),
   };
 }
 

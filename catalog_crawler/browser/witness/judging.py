@@ -111,17 +111,18 @@ class FieldJudge:
         if not (claim.labels and claim.has_firm_label):
             if foreign and is_everywhere:
                 return Finding(Outcome.WRONG, f"{where}, another field's label", sighting, "label", None, is_plain)
-            if claim.is_title and (title := next((s for s in visible if s.is_title and s.is_whole), None)):
-                return self._in_its_list(title, "is visible as a title")
+            # A page has many headings, but one main one.
+            titles = [s for s in visible if s.is_whole and s.title and (claim.title != "h1" or s.title == "h1")]
+            if claim.title and titles:
+                return self._in_its_list(titles[0], "is visible as a title")
             return Finding(Outcome.INCONCLUSIVE, "is visible, but no label says what it is", sighting)
         what = f"{where}, where {quoted(claim.labels[0])} is expected"
         for place, words in () if rival else labelled:
             if self._is_reworded(words) and not self._is_foreign(words):
                 return self._in_its_list(place, f"is visible {words.side} {quoted(words.texts[0])}")
         may_be_reworded = claim.may_be_reworded or (label and self._is_near(label))
-        if (rival and (foreign or firm or not claim.may_be_reworded)) or (
-            is_everywhere and (foreign or not may_be_reworded)
-        ):
+        is_displaced = rival and (foreign or firm or not claim.may_be_reworded)
+        if is_displaced or (is_everywhere and (foreign or not may_be_reworded)):
             return Finding(Outcome.WRONG, what, sighting, "label", rival, is_plain)
         return Finding(Outcome.INCONCLUSIVE, f"is visible, but {what}", sighting)
 

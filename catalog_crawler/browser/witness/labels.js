@@ -41,8 +41,10 @@ function tableHeaders(cell, table) {
   // A long table may repeat its header, or start another.
   const start = levels.findLastIndex((row, n) => n === 0 || rows[rows.indexOf(row) - 1] !== levels[n - 1]);
   const texts = levels.slice(Math.max(start, 0)).map(textIn).filter(Boolean);
-  if (texts.length) return [{ texts: [texts.join(" "), ...texts], side: "under", isFirm: true, isPlain: table.localName === "table" }];
-  return rows.slice(0, 2).filter(isAbove).map(textIn).filter((text) => !isFigure(text)).map((text) => ({ texts: [text], side: "under" }));
+  const isPlain = table.localName === "table";
+  if (texts.length) return [{ texts: [texts.join(" "), ...texts], side: "under", isFirm: true, isPlain }];
+  const unmarked = rows.slice(0, 2).filter(isAbove).map(textIn);
+  return unmarked.filter((text) => !isFigure(text)).map((text) => ({ texts: [text], side: "under" }));
 }
 
 // Blocks laid out as a table: the value has a cell in a line, and a line of words stands at the top of its column.
@@ -147,7 +149,8 @@ function hasCaptions(group, isRightToLeft) {
 
 function labelsOf(place, record) {
   const labels = [...headersOver(place), ...labelsBeside(place, record)];
-  const short = labels.map((label) => ({ ...label, texts: label.texts.map(tidy).filter((text) => text && text.length <= LONGEST_LABEL) }));
+  const fits = (text) => text && text.length <= LONGEST_LABEL;
+  const short = labels.map((label) => ({ ...label, texts: label.texts.map(tidy).filter(fits) }));
   return short.filter((label) => label.texts.length).sort((one, other) => Boolean(other.isFirm) - Boolean(one.isFirm));
 }
 

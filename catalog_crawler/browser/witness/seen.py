@@ -37,7 +37,8 @@ class Sighting(_Reported):
     is_whole: bool
     in_row: bool
     in_other_row: bool
-    is_title: bool
+    # The tag of the heading that it is in.
+    title: str
     # The figure goes on with this.
     rest: str
     labels: list[Label]

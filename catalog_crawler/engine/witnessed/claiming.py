@@ -137,7 +137,7 @@ class Claimant:
             values,
             tuple(dict.fromkeys(labels)),
             has_firm_label=was.firmness >= Firmness.LIKELY,
-            is_title=was.tag in HEADINGS,
+            title=was.tag if was.tag in HEADINGS else "",
             may_be_reworded=any(text.startswith(_BY_VALUE) for text in evidence),
             unseen_because=_why_unseen(name, option, was),
         )

@@ -169,6 +169,14 @@ def test_a_reworded_label_counts_only_if_it_was_proven(look, header, claim, outc
     assert look(page(table(ROWS, weight=header)), "weight", field="weight", **claim).outcome == outcome
 
 
+def test_with_no_label_only_a_title_can_be_confirmed(look):
+    html = page("<h1>Oak plank</h1><h4>Ann Lee</h4>")
+    outcomes = [
+        look(html, rows=[LOT], values=(text,), labels=(), title="h1").outcome for text in ("Oak plank", "Ann Lee")
+    ]
+    assert outcomes == ["confirmed", "inconclusive"]
+
+
 def test_a_hidden_zero_is_not_confirmed_by_another_zero(look):
     html = page("<h1>Oak</h1><p><b style='opacity: 0'>0</b></p><p>0 comments</p>")
     assert look(html, rows=[LOT], values=("0",), labels=()).fault == "hidden"

@@ -164,7 +164,7 @@ def test_of_many_pages_the_repaired_one_is_among_the_few_that_are_seen(space, si
 def test_previews_fixtures_and_other_containers_call_no_witness(space, site, witness):
     approved_yard(space, site, {"sample": 1})
     space.add("depths", site.serve("/depths.csv", "berth\nNorth\n"), [{"name": "berth", "type": "string"}])
-    for command in ("preview yard", "fixtures add yard", "reprocess yard", "run depths"):
+    for command in ("preview yard", "fixtures add yard", "fixtures test yard", "reprocess yard", "run depths"):
         done = space.cli(*command.split())
         assert done.code == 0, done.err
     assert not witness.pages
