@@ -67,6 +67,22 @@ nodes:
     assert found[5:] == found[:2]
 
 
+def test_a_resource_in_the_browser_has_its_own_settings_and_keeps_a_response(space, portal):
+    flow = """
+resources: {app: {url: "URL/app", render: true, user_agent: ship-reader, timeout: 20, delay: 0.01}}
+nodes:
+  plain: {emit: []}
+  second:
+    parents: [plain]
+    resource: app
+    actions: [{do: click, target: {text: Next}}]
+    response: /api/ships
+""".replace("URL", portal.url)
+    add(space, f"{portal.url}/ships", flow, [field("name")], {"kind": "json", "rows": "ships"}, render=False)
+    assert published(space, "name") == ["Dorado", "Electra", "Fulmar"]
+    assert [visit.headers["User-Agent"] == "ship-reader" for visit in portal.pages_visited] == [False, True, True, True]
+
+
 def test_collected_text_stays_text_in_a_selector(space, portal):
     names = ['O"Neill], li', "plain"]
     items = "".join(
