@@ -66,12 +66,14 @@ class Listener:
         self._inbox = asyncio.Queue[tuple[_World, Message]]()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._last_active: _Tab | None = None
+        self._finished_in: _Tab | None = None
         self._noting = asyncio.create_task(self._note_in_order())
         self._noting.add_done_callback(lambda _: self.finished.set())
 
     async def watch(self, page: Page) -> None:
         tab = _Tab(len(self._tabs), page, has_begun=bool(self._tabs))
         self._tabs.append(tab)
+        self._last_active = tab
         page.on("popup", lambda popup: self._start(self.watch(popup)))
         page.on("download", lambda download: self._start(self._downloaded(tab, download.suggested_filename)))
         page.on("framenavigated", lambda frame: self._start(self._enter(tab, frame)))
@@ -86,8 +88,10 @@ class Listener:
         await self.finished.wait()
         await asyncio.gather(*(world.call("flush") for world in list(self._worlds.values())))
         await self._all_noted()
-        is_open = self._last_active is not None and not self._last_active.page.is_closed()
-        await self._look(self._last_active if self._last_active and is_open else self._tabs[0], "end")
+        # The last thing that was done in a popup has its effect there, wherever the person then finished.
+        ends = {tab.number: tab for tab in (self._last_active, self._finished_in) if tab and not tab.page.is_closed()}
+        for tab in ends.values() or self._tabs[:1]:
+            await self._look(tab, "end")
         await self._all_noted()
         for task in [self._noting, *self._tasks]:
             task.cancel()
@@ -167,7 +171,7 @@ class Listener:
         elif message["kind"] == "marking":
             self._start(self._worlds.get(world.tab.frame_id, world).call("toggleMarking"))
         elif message["kind"] == "finish":
-            self._last_active = world.tab
+            self._finished_in = world.tab
             self.finished.set()
         else:
             self._inbox.put_nowait((world, message))

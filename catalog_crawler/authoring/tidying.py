@@ -145,7 +145,7 @@ def _note_download(course: Course) -> None:
 def _matters(deed: Deed, pages: Pages) -> bool:
     event = deed.event
     if event.kind == "scroll":
-        return pages.has_changed(deed, in_words=True) is not False
+        return deed.after is event or pages.has_changed(deed, in_words=True) is not False
     is_in_vain = event.idle and event.url == deed.after.url and pages.has_changed(deed) is False
     return deed.downloads or not is_in_vain
 
@@ -196,6 +196,10 @@ def _take_paging(course: Course, later: list[Deed], pages: Pages) -> list[Deed]:
     while course.deeds and _loads_more(course.deeds[-1], pages):
         deed = course.deeds.pop()
         course.paging = deed if course.paging is None or deed.event.kind == "click" else course.paging
+    if later and later[0].event.kind == "scroll" and not course.paging:
+        # The list dropped the marked rows as it scrolled, or the tab was closed before its next snapshot.
+        course.paging = later[0]
+        return [deed for deed in later if deed.event.kind != "scroll"]
     words = words_on(later[0].event) if later and later[0].event.kind == "click" and not course.paging else ""
     if _NEXT.search(words) or _MORE.search(words):
         course.paging = later[0]

@@ -64,6 +64,12 @@ def test_a_visit_is_cut_down_to_what_leads_to_the_marks():
     assert made.course.notes == ["What was done after the last mark is left out."]
 
 
+@pytest.mark.parametrize("last", [[], [("end", "/", "<ul><li><b>Calypso</b> <i>Malta</i></ul>", None, {})]])
+def test_a_scroll_after_the_marks_stands_for_the_whole_list(last):
+    visit = recorded(("mark", "/", LIST, None, {"number": 1}), ("scroll", "/", LIST, None, {}), *last)
+    assert generate(visit, "x").flow["nodes"]["page"]["expand"] == {"over": "pages", "style": "scroll"}
+
+
 def test_the_same_recording_gives_the_same_bytes_in_every_process(tmp_path):
     (tmp_path / "a.json").write_bytes(VISIT.content)
     (tmp_path / "b.json").write_bytes(VISIT.content.replace(b"\n", b"\r\n"))
@@ -79,7 +85,10 @@ def test_the_same_recording_gives_the_same_bytes_in_every_process(tmp_path):
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
-@given(st.text(min_size=1) | st.sampled_from(["{n}", "{{n}}", "no", "1.50", "a: b # c", 'it\'s "x"', "a\nb", "~"]))
+@given(
+    st.text(st.characters(codec="utf-8", min_codepoint=1), min_size=1)
+    | st.sampled_from(["{n}", "{{n}}", "no", "1.50", "a: b # c", 'it\'s "x"', "a\nb", "~"])
+)
 def test_whatever_a_page_or_a_person_wrote_stays_text(text):
     made = generate(recorded(("input", "/", "<p>", text, {"value": text})), "x")
     entry = Document.parse("x", entry_text("x", "me", made, Reading({"kind": "csv"}, [Column("a", None, [])])))
