@@ -30,8 +30,8 @@ class Block:
 
 
 STATUSES = (200, 202, 203, 403, 405, 406, 418, 503)
-# All three kinds are small pages. Counting end tags settles most others without parsing them.
-_MOST_END_TAGS = 400
+# All three kinds are small pages. Counting tags settles most others without parsing them.
+_MOST_TAGS = {b"<": 1000, b"</td>": 30}
 _MOST_TEXT = 2000
 _MOST_TEXT_WITHOUT_HEADING = 600
 _HTML = re.compile(
@@ -106,7 +106,7 @@ def recognise(
             return Block(Kind.BLOCK if action == "deny" else Kind.CHALLENGE, f"from {vendor}", is_marked=True)
     if not _HTML.match(body[:4096]):
         return _marked([body[:4096].decode("latin-1")]) if status >= 400 else None
-    if body.count(b"</") > _MOST_END_TAGS or (page := _parsed(body)) is None:
+    if any(body.count(tag) > most for tag, most in _MOST_TAGS.items()) or (page := _parsed(body)) is None:
         return None
     if len(text := text_of(page.xpath("//body"))) > _MOST_TEXT:
         return None

@@ -41,6 +41,8 @@ class Ladder:
         self.route = ""
         # Changes whenever an answer to an earlier request has become out of date.
         self.step = ""
+        # Why nothing more may be sent. A flow that tries a step again must not go on from another address.
+        self.stopped: str | None = None
         self._has_delivered = False
         self._choice = None if self.is_plain else self._ledger.choice(self._source)
         patience = parse_duration(policy.retry_cheaper_after).total_seconds()
@@ -119,10 +121,11 @@ class Ladder:
     def _require_no_session(self, why: str, next_route: str | None = None) -> None:
         if self._setting.keeps_a_session and self._has_delivered and self.route in self.carriers:
             self._remember(next_route or self.route)
-            raise FetchFailed(
+            self.stopped = (
                 f"{why} A flow or a login keeps one exit address from start to end, so this run stops. "
                 f"Run again, which starts {f'on {next_route}' if next_route else 'from another address'}."
             )
+            raise FetchFailed(self.stopped)
 
     def _remember(self, route: str | None) -> None:
         route = None if route == self._all[0] else route

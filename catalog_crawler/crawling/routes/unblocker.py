@@ -66,9 +66,8 @@ class Unblocker:
             self._spider.run.record.route = ladder.dataset or name or None
         if ladder.is_plain:
             return
-        for needed in (ladder.dataset or name, name):
-            if needed not in (DIRECT, BROWSER, *ladder.carriers):
-                raise FetchFailed(f"No route can be used. {self._reasons()}")
+        if ladder.stopped or not {name, ladder.dataset or name} <= {DIRECT, BROWSER, *ladder.carriers}:
+            raise FetchFailed(ladder.stopped or f"No route can be used. {self._reasons()}")
         carrier = ladder.carriers.get(name)
         meta[STEP] = ladder.step if is_judged(request) else ""
         meta[CARRY] = carrier.carry if carrier else None
