@@ -52,7 +52,7 @@ def disorder(texts: Sequence[str], wanted: Sorted) -> str | None:
         if breach is None:
             return None
         breaches.append(breach)
-    first = max(breaches)
+    first = breaches[0]
     return f"{quoted(texts[first])} stands before {quoted(texts[first + 1])}, which is not {wanted.order}"
 
 

@@ -49,9 +49,10 @@ def test_a_failed_step_names_itself_and_leaves_the_page(space, portal):
 def test_files_come_however_the_site_hands_them_out(space, portal):
     json = {"Content-Type": "application/json"}
     attached = {"Content-Disposition": "attachment; filename=n.json"}
-    for number, headers in enumerate((json, json | attached, json | attached), 1):
+    # Chromium would show the second in its viewer.
+    for number, headers in enumerate((json, {"Content-Type": "application/pdf"}, json | attached), 1):
         portal.serve(f"/{number}", {"n": number}, headers=headers)
-    links = """<a href="/1">Shown</a> <a href="/2">Attached</a> <a href="/3" target="_blank">In a new tab</a>
+    links = """<a href="/1">Shown</a> <a href="/2">As PDF</a> <a href="/3" target="_blank">In a new tab</a>
 <a download="n.json" href='data:application/json,{"n": 4}'>Made here</a> <a href="/1" target="_blank">Shown anew</a>"""
     flow = """
 nodes:
@@ -61,9 +62,9 @@ nodes:
   opened:
     expand: {over: elements, target: {role: link}, as: way, stop: {limit: 2}}
 """
-    add(space, portal.serve("/files", page(links), HTML), flow, [field("n", "int"), param("way")], "json", timeout=10)
+    add(space, portal.serve("/files", page(links), HTML), flow, [field("n", "int"), param("way")], "json")
     found = published(space, "way", "n")
-    assert found[:5] == [("Shown", 1), ("Attached", 2), ("In a new tab", 3), ("Made here", 4), ("Shown anew", 1)]
+    assert found[:5] == [("Shown", 1), ("As PDF", 2), ("In a new tab", 3), ("Made here", 4), ("Shown anew", 1)]
     assert found[5:] == found[:2]
 
 
