@@ -78,7 +78,7 @@ class _Bridge:
             self._out.put_nowait({"sessionId": _PAGE, "method": event["method"], "params": event.get("params") or {}})
 
     async def _reply(self, command: Message) -> None:
-        reply = {key: command[key] for key in ("id", "sessionId") if key in command}
+        reply: Message = {key: command[key] for key in ("id", "sessionId") if key in command}
         try:
             reply["result"] = await self._result(command["method"], command.get("params"), command.get("sessionId"))
         except Error as error:

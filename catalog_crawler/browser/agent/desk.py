@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
-from playwright.async_api import ElementHandle, Error, Page
+from playwright.async_api import ElementHandle, Error, Frame, Page
 
 from catalog_crawler.browser.agent.naming import IS_SECRET, Element, element_at, element_of
 from catalog_crawler.browser.agent.task import AgentFailed
-from catalog_crawler.browser.agent.view import Outliner, Part, walk
+from catalog_crawler.browser.agent.view import Node, Outliner, Part, walk
 from catalog_crawler.browser.failures import StepFailed
 from catalog_crawler.spec.errors import listed, quoted
 from catalog_crawler.spec.flow.actions import Click, Input, Reveal, Scroll, Select
@@ -30,6 +30,12 @@ _AT_POINT = """([x, y]) => {
   const controls = "a[href], button, select, summary, [role=button], [role=link], [role=tab], [role=option]";
   return found?.closest(controls) ?? found;
 }"""
+_HIDE = """frame => {
+  const style = frame.getAttribute("style");
+  frame.style.setProperty("display", "none", "important");
+  return style;
+}"""
+_RESTORE = "(frame, style) => style === null ? frame.removeAttribute('style') : frame.setAttribute('style', style)"
 _SECRET_VALUES = f"fields => fields.filter({IS_SECRET}).map(field => field.value)"
 _SHOWN_VALUES = "fields => fields.filter(field => !/password|hidden/.test(field.type)).map(field => field.value)"
 
@@ -73,7 +79,7 @@ class Desk:
 
     async def parts(self) -> list[Part]:
         async with self._looking():
-            tree = await self.page.aria_snapshot_json(mode="ai", timeout=0)
+            tree = await self._tree()
             typed = sorted(await self._values(_SECRET_VALUES), key=len, reverse=True)
         for node in walk(tree):
             if node["role"] == "iframe" and not self._is_own(node.get("baseURI", "")):
@@ -94,7 +100,7 @@ class Desk:
         """Before a screenshot leaves this machine, since nothing can be taken out of one."""
         async with self._looking():
             shown = await self._values(_SHOWN_VALUES)
-            for frame in self.page.frames:
+            for frame in self._frames:
                 with suppress(Error):
                     shown.append(await frame.evaluate("document.documentElement.innerText ?? ''"))
             is_typed = {*shown} & {*await self._values(_SECRET_VALUES)} - {""}
@@ -181,9 +187,22 @@ class Desk:
             return (await frame.evaluate_handle(_AT_POINT, [where[0] - box["x"], where[1] - box["y"]])).as_element()
         return handle
 
+    @property
+    def _frames(self) -> list[Frame]:
+        """A lazy frame has no document until it is scrolled to, and Playwright would wait for one for ever."""
+        return [frame for frame in self.page.frames if frame.url]
+
+    async def _tree(self) -> list[Node]:
+        lazy = [await frame.frame_element() for frame in self.page.frames if not frame.url]
+        styles = [await element.evaluate(_HIDE) for element in lazy]
+        tree: list[Node] = await self.page.aria_snapshot_json(mode="ai", timeout=0)
+        for element, style in zip(lazy, styles, strict=True):
+            await element.evaluate(_RESTORE, style)
+        return tree
+
     async def _values(self, script: str) -> list[str]:
         values = []
-        for frame in self.page.frames:
+        for frame in self._frames:
             try:
                 values += await frame.locator("input, textarea").evaluate_all(script)
             except Error:

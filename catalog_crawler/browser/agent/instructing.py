@@ -28,7 +28,7 @@ class Instructor:
         """Returns only once the proof holds. `unmet` gives the part of it that does not."""
         held_before = await unmet() is None
         # A walk that finds its way back repeats the step, on a site that may remember it.
-        if held_before and not (instruction.proven or instruction.proof.sorted or instruction in self._done):
+        if held_before and not (instruction.may_hold_already or instruction in self._done):
             raise StepFailed(
                 f"Before the agent has done anything, {instruction.proof.describe()}. So that cannot prove the step. "
                 "Expect something that only the step brings about, such as a text with the date's placeholder."

@@ -30,6 +30,11 @@ class Instruction:
     def unproven(self) -> dict[str, str]:
         return {slot: value for slot, value in self.values.items() if slot not in self.proven}
 
+    @property
+    def may_hold_already(self) -> bool:
+        """Whether the proof names the very thing that is asked for, which a page may show from the start."""
+        return self.proves_period or bool(self.proof.sorted) or bool(self.values and not self.unproven)
+
 
 def instruction_of(
     text: str, written_proof: State, proof: State, fill: Callable[[str], str], params: Mapping[str, Value]

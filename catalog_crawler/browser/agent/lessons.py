@@ -27,6 +27,8 @@ MOST_LESSONS = 1000
 # From so many alike, one is a pick, as of a weekday in any language. Fewer are controls, such as Cancel and OK.
 _A_PICK_FROM = 3
 _WORDS = ("name", "label", "text", "value", "option")
+# As in "Friday if today is Monday", which spells out a choice that is right on one day.
+_HAS_CASES = re.compile(r"\b(if|when|unless|else|otherwise|or)\b")
 _TIME_OF_DAY = re.compile(r"\d[:h]\d\d|\d\s?[ap]m\b|\b(hours?|minutes?|now|current)\b", re.IGNORECASE)
 
 
@@ -113,6 +115,8 @@ class _Teacher:
         text = SLOT.sub(" ", self._instruction.text).casefold()
         if choice in self._slots or choice in self._instruction.values.values():
             return True
+        if _HAS_CASES.search(text):
+            return False
         if _has_digit(choice):
             return any(f"{opens}{choice.casefold()}{closes}" in text for opens, closes in ('""', "''", "“”"))
         return bool(re.search(rf"(?<!\w){re.escape(choice.casefold())}(?!\w)", text))

@@ -18,7 +18,8 @@ IS_SECRET = """field => field.matches("input, textarea") && (field.type === "pas
 _FACTS = f"""element => {{
   const up = (node) => node.parentElement ?? node.getRootNode().host;
   const chain = (node) => node ? [...chain(up(node)), node] : [];
-  const place = (node) => `${{CSS.escape(node.localName)}}:nth-child(${{[...node.parentNode.children].indexOf(node) + 1}})`;
+  const rank = (node) => [...node.parentNode.children].indexOf(node) + 1;
+  const place = (node) => `${{CSS.escape(node.localName)}}:nth-child(${{rank(node)}})`;
   const path = (node) => chain(node).map((one, depth) => depth ? place(one) : "html").join(" > ");
   const kind = (node) => chain(node).map(one => one.localName).join();
   const words = (node) => (node.innerText ?? node.textContent).replace(/\\s+/g, " ").trim();

@@ -9,7 +9,9 @@ from catalog_crawler.browser.agent.backends import agent_of
 from catalog_crawler.browser.agent.desk import Bounds
 from catalog_crawler.browser.agent.task import Agent
 from catalog_crawler.crawling.secrets.redaction import MARK
-from catalog_crawler.spec.flow.templates import fill
+from catalog_crawler.spec.flow.actions import Navigate
+from catalog_crawler.spec.flow.graph import Resource
+from catalog_crawler.spec.flow.templates import fill, within
 
 if TYPE_CHECKING:
     from catalog_crawler.crawling.spider import SourceSpider
@@ -23,8 +25,8 @@ def agent_for(spider: "SourceSpider") -> Agent:
 def bounds_for(spider: "SourceSpider", address: str, typed: Sequence[str] = ()) -> Bounds:
     """`address` is where the work starts. `typed` are a flow's secrets, which go even if they are common words."""
     flow = spider.assignment.version.source.entry.flow
-    resources = [fill(resource.url, lambda _: "*") for resource in flow.resources.values()] if flow else []
-    hosts = (urlsplit(url).hostname for url in (address, *resources))
+    named = [fill(part.url, lambda _: "*") for _, part in within(flow) if isinstance(part, Resource | Navigate)]
+    hosts = (urlsplit(url).hostname for url in (address, *named))
     domains = tuple(dict.fromkeys(host.removeprefix("www.") for host in hosts if host and "*" not in host))
 
     def scrub(text: str) -> str:

@@ -5,6 +5,7 @@ import pytest
 from catalog_crawler.browser.agent.desk import Bounds
 from catalog_crawler.browser.agent.task import AgentFailed
 from tests.browser.agent.steps import DONE, SECRET, answers, on, routed, says
+from tests.support import HTML
 
 FORM = """<label>Ship <input id=ship></label> <label><input id=all type=checkbox> Archived</label>
 <select id=port aria-label=Port><option>Faro<option>Sines</select>
@@ -97,6 +98,14 @@ def test_a_question_is_read_in_parts_and_offers_no_action(office):
     assert first["page"][:4] == ["heading: Depths", "(struck out: Old)", "Berth | Depth", "Berth 0 | 0.5"]
     assert second["part"] == "2 of 2" and second["page"][-1] == "Berth 599 | 599.5"
     assert "click" not in json.dumps(office.model.requests[0])
+
+
+def test_another_sites_frame_is_not_read_and_a_lazy_one_is_not_waited_for(office, site):
+    frame = site.serve("/frame", "<button>Win a prize</button>", HTML)
+    office.show(
+        f"<p>Tides</p><iframe src={frame}></iframe><hr style='height:20000px'><iframe loading=lazy src={frame}>"
+    )
+    assert office.run(office.desk().lines()) == ["Tides"]
 
 
 def test_with_no_route_it_says_what_to_add(office):

@@ -62,10 +62,11 @@ def test_yesterday_is_replayed_today_and_asked_again_tomorrow(follow):
     [
         (calendar(), "pick 2 days ago", on('"2"')),
         (buttons("Montag", "Dienstag", "Mittwoch"), "wähle gestern", on("Dienstag")),
+        (buttons("Monday", "Friday", "Sunday"), "pick yesterday, or Friday on a Monday", on("Friday")),
         (f"<input aria-label=Day oninput=click()>{SHOW}", "enter yesterday", on("Day", "type", "Tuesday")),
         (f"<select onchange=click()><option>May<option>June<option>July</select>{SHOW}", "this month", None),
     ],
-    ids=["number by chance", "weekday", "typed", "option"],
+    ids=["number by chance", "weekday", "one of two cases", "typed", "option"],
 )
 def test_no_pick_that_may_be_a_date_outlives_its_day(follow, html, text, step):
     step = step or on("combobox", "select", "June")
