@@ -4,10 +4,13 @@ import pytest
 
 from catalog_crawler.authoring.capture import capture
 from catalog_crawler.authoring.generation import generate
+from catalog_crawler.authoring.writing import entry_text
 from catalog_crawler.browser.targets import locate
+from catalog_crawler.operations.recording import keep
 from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.storage.workspace import Workspace
 from tests.authoring.person import follow, ready
-from tests.leaks import spellings
+from tests.leaks import leaks
 from tests.portal import page as html
 from tests.support import HTML
 
@@ -27,7 +30,8 @@ SECRETS = {
 FORM = """<meta name="csrf-token" content="{meta}"><h1>Pay</h1>
 <form action="/paid" data-api-key="{attribute}">
   <input type="hidden" name="authenticity_token" value="{hidden}">
-  <label>Word <input id="word" name="w" type="password" oninput="echo.textContent = this.value"></label><p id="echo">
+  <label>Word <input id="word" name="w" type="password" oninput="echo.textContent = this.value"></label>
+  <p id="echo"></p>
   <button type="button" onclick="word.type = 'text'">Show</button>
   <label>Number <input name="n" oninput="this.setAttribute('value', this.value)"></label>
   <label>API key <input name="k"></label> <label>Berth <input name="b"></label> <button>Send</button>
@@ -45,8 +49,8 @@ def actions(recording):
     return [action for node in generate(recording, "x").flow["nodes"].values() for action in node.get("actions", ())]
 
 
-def test_no_secret_leaves_the_page(desk, site):
-    site.routes["/paid"] = lambda visit: visit.reply(html(f"<p>{visit.query}</p>"), 200, {"Content-Type": HTML})
+def test_no_secret_leaves_the_page(desk, site, space):
+    site.routes["/paid"] = lambda visit: visit.reply(html(f"<h1>Paid</h1>{visit.query}"), 200, {"Content-Type": HTML})
 
     async def person(page):
         await page.get_by_text("Show").click()
@@ -58,7 +62,10 @@ def test_no_secret_leaves_the_page(desk, site):
 
     recording = desk.record(serve(site, "/form", FORM.format(**SECRETS)) + "?token=st4rt-val&day=1", person)
     planted = [*SECRETS.values(), PASSWORD, PASSWORD[:7], CARD, CARD[:9], "5555</span>", "st4rt-val"]
-    assert [text for text in planted if any(form in recording.content for form in spellings(text))] == []
+    keep(Workspace(space.home), "pay", recording)
+    space.write("catalog/pay.yaml", entry_text("pay", "me", made := generate(recording, "pay"), made.reading))
+    assert [text for text in planted if leaks(space, [text])] == []
+    assert made.variables == ["PAY_PASSWORD", "PAY_CARD", "PAY_TOKEN"]
     typed = [(event.secret, event.value) for event in recording.events if event.kind == "input"]
     assert typed == [("password", None), ("card", None), ("token", None), (None, "North")]
     assert recording.events[-1].url.endswith("w=[removed]&n=[removed]&k=[removed]&b=North")
