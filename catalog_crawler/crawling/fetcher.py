@@ -74,11 +74,11 @@ class Fetcher:
             file = _land(response, ask, place)
             file.is_redacted = REDACTED in response.flags
         file.values, file.item, file.stamp, file.period = ask.values, ask.item, ask.stamp, ask.period
-        file.asked_under, file.is_data = self._checksum, file.status in _WHOLE
+        file.asked_under, file.is_data = self._checksum, _is_whole(file)
         self.landed[number] = file
         if not file.is_data and not (file.status == HTTPStatus.NOT_MODIFIED and ask.validators):
             raise BadStatus(_refusal(file, response), file)
-        if UNFRAMED in response.flags and response.status in _WHOLE and not self._http.trust_connection_close:
+        if UNFRAMED in response.flags and file.is_data and not self._http.trust_connection_close:
             _require_proper_end(file, self._kind_of(file, ask))
         return file
 
@@ -138,6 +138,13 @@ class Fetcher:
             self._own_origin = origin_of(request.url)
         request.meta[OWN_ORIGIN] = ask.own_origin or self._own_origin
         return request
+
+
+def _is_whole(file: RawFile) -> bool:
+    """Some APIs answer 206 with a range of rows. Only a range of bytes is a part of the body."""
+    if file.status == HTTPStatus.PARTIAL_CONTENT:
+        return bool(re.match(r"(?i)(?!bytes)(?:\w+ )?\d+-\d+/", file.headers.get("content-range", "")))
+    return file.status in _WHOLE
 
 
 def _land(response: Response, ask: Ask, place: Path) -> RawFile:

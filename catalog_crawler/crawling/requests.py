@@ -56,7 +56,10 @@ class Ask:
         else:
             url = filled(transport.address, values, lambda name, text: quote(text, "" if name in collected else "/"))
             referrer = None
-        item = urlencode(sorted(texts.items()))
+        # By place rather than by name, so that renaming a parameter does not make every file new.
+        written = transport.address + json.dumps(transport.bodies)
+        placed = [match["name"] for match in PLACEHOLDER.finditer(written) if match["name"] in values]
+        item = "&".join(quote(str(values[name]), "") for name in dict.fromkeys([*placed, *values]))
         ask = cls(url, referrer=referrer, values=texts, item=item, period=period, given=values)
         if not isinstance(transport, Http) or not (transport.bodies or transport.method):
             return ask

@@ -41,7 +41,7 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
             draft = workspace.draft(name)
             checked_refs.update(draft.contracts)
             require_approvable(workspace, draft, policy)
-            report.warnings += _unknown_partners(workspace, draft)
+            report.warnings += [*_unknown_partners(workspace, draft), *_written_secrets(draft)]
             approved = workspace.ledger.versions.current(name) if workspace.has_ledger else None
             if approved and approved.checksum != draft.source.checksum:
                 report.warnings.append(f"{name} was edited since approval; runs use version {approved.number}.")
@@ -63,3 +63,10 @@ def _unknown_partners(workspace: Workspace, draft: Draft) -> Iterator[str]:
     for keys, source in named.items():
         if source and source not in (known := known_sources(workspace)):
             yield str(draft.entry.mistake((*keys, "source"), f"no such source. {suggest(source, known)}"))
+
+
+def _written_secrets(draft: Draft) -> Iterator[str]:
+    for name in getattr(draft.source.entry.transport, "headers", ()):
+        if name.lower() in ("authorization", "proxy-authorization", "x-api-key"):
+            advice = "If it is a secret, name it by reference under auth."
+            yield str(draft.entry.mistake(("transport", "headers", name), f"is stored and shown as written. {advice}"))

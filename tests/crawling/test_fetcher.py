@@ -149,3 +149,11 @@ def test_error_page_is_kept_in_the_raw_zone(site, space):
     refused(space)
     assert [path.read_text() for path in space.home.glob("data/raw/**/*.csv")] == ["Blocked"]
     assert not numbers(space)
+
+
+@pytest.mark.parametrize(
+    ("content_range", "state"), [("0-2/3", "published"), ("bytes 0-7/99", "failed"), (None, "failed")]
+)
+def test_a_range_of_rows_is_a_whole_body_and_a_range_of_bytes_is_not(site, space, content_range, state):
+    space.add("s", site.serve("/a", ROWS, status=206, headers={"Content-Range": content_range}), FIELDS)
+    assert space.run("s")["state"] == state

@@ -66,3 +66,11 @@ def test_warnings_do_not_fail_the_check(space):
 def test_a_denied_domain_is_a_mistake(space):
     space.write("policy.yaml", "denied_domains: [example]")
     assert "catalog/tides.yaml:3: transport: port.example is under denied_domains" in check(space).err
+
+
+def test_a_key_that_is_written_into_a_header_gets_a_warning_that_does_not_repeat_it(space):
+    space.add(
+        "s", "https://port.example/", [field("n")], transport={"headers": {"X-Api-Key": "hunter2"}}, approve=False
+    )
+    done = space.cli("check")
+    assert done.code == 0 and "under auth" in done.err + done.out and "hunter2" not in done.err + done.out

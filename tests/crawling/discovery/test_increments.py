@@ -1,7 +1,7 @@
 import pytest
 
 from tests.crawling.discovery.dated import add_daily, days_asked, exported
-from tests.crawling.helpers import refused
+from tests.crawling.helpers import FIELDS, refused
 
 WINDOW = ("--window", "2026-07-01/2026-07-03")
 
@@ -68,3 +68,11 @@ def test_snapshots_of_a_dated_file_are_all_kept(site, space):
     add_daily(site, space, discovery={"snapshot_on_pull": True})
     assert [space.run("s", "--window", "2026-07-01")["state"] for _ in range(2)] == ["published"] * 2
     assert exported(space) == [1, 1]
+
+
+def test_renaming_a_parameter_makes_no_file_new(site, space):
+    site.serve("/2026-07-01/n", "n\n1\n")
+    for name, state in (("a_day", "published"), ("the_day", "unchanged")):
+        params = {name: {"period": "day", "tz": "UTC"}, "area": {"values": ["n"]}}
+        space.add("s", f"{site.url}/{{{name}}}/{{area}}", FIELDS, discovery={"kind": "template", "params": params})
+        assert space.run("s", "--window", "2026-07-01")["state"] == state
