@@ -266,6 +266,8 @@ class Run:
         if objections := list(dict.fromkeys(objections)):
             more = f" And {len(objections) - 3} more." if len(objections) > 3 else ""
             advice = _HOW_TO_RELEASE if is_releasable else _HOW_TO_CORRECT
+            # With nothing but a block page, there is nothing to preview.
+            advice = advice if any(file.is_data for file in self._landed) else ""
             self.error = Held(" ".join(objections[:3]) + more + advice.format(source=record.source, run=record.run_id))
         elif is_waived:
             self._credit_release()

@@ -107,7 +107,7 @@ def test_with_no_routes_the_run_is_held_and_nothing_is_repaired(space, site, pag
     site.serve("/berths", page, HTML)
     run = space.run("berths")
     assert (run["state"], run["drift_events"], run["route"]) == ("quarantined", [], "direct")
-    assert words in run["diagnosis"] and len(space.curated("berths")) == 3
+    assert words in run["diagnosis"] and "preview" not in run["diagnosis"] and len(space.curated("berths")) == 3
     (kept,) = space.home.glob(f"data/raw/berths/*/run_id={run['run_id']}/000001")
     assert kept.read_text() == page
     assert space.cli("release", run["run_id"], "--by", "tests").code != 0
