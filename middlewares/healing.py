@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from typing import Self
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from catalog_crawler.crawling.browsing import FROM_BROWSER
 from catalog_crawler.crawling.http import SPOOL_TO
+from catalog_crawler.crawling.skimmer import Skimmer, is_worth_skimming
 from catalog_crawler.crawling.spider import SourceSpider
+from catalog_crawler.healing.healer import Healer
 from catalog_crawler.reading.body import Body
 
 # A parsed page takes ten times its size until it is read, and dozens may be waiting.
@@ -27,12 +29,15 @@ class HealingMiddleware:
 
     def __init__(self, spider: SourceSpider) -> None:
         self._spider = spider
+        self._skimmer: Skimmer | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not isinstance(crawler.spider, SourceSpider):
             raise NotConfigured
-        return cls(crawler.spider)
+        middleware = cls(crawler.spider)
+        crawler.signals.connect(middleware.spider_closed, signals.spider_closed)
+        return middleware
 
     async def process_response(self, request: Request, response: Response) -> Response:
         run, place = self._spider.run, request.meta.get(SPOOL_TO)
@@ -46,5 +51,16 @@ class HealingMiddleware:
             content_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
             body = Body(place, "", response.url, content_type, content=response.body)
             with run.guarded():
-                await asyncio.get_running_loop().run_in_executor(_EXAMINER, run.engine.healer.examine_on_arrival, body)
+                await self._examine(run.engine.healer, body)
         return response
+
+    async def spider_closed(self) -> None:
+        if self._skimmer:
+            await self._skimmer.close()
+
+    async def _examine(self, healer: Healer, body: Body) -> None:
+        if not Skimmer.is_taken and is_worth_skimming(healer.plan.source.entry) and healer.may_skim:
+            self._skimmer = Skimmer(healer)
+        skim = await self._skimmer.skim(body) if self._skimmer else None
+        if not (skim and healer.accepts(body, skim)):
+            await asyncio.get_running_loop().run_in_executor(_EXAMINER, healer.examine_on_arrival, body, skim)

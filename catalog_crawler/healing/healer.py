@@ -16,6 +16,7 @@ from catalog_crawler.healing.paging import PagingWatch
 from catalog_crawler.healing.recipe import Repair
 from catalog_crawler.healing.report import Report
 from catalog_crawler.healing.shelf import Shelf
+from catalog_crawler.healing.skimming import Skim
 from catalog_crawler.healing.subject import Subject
 from catalog_crawler.healing.table_gate import TableGate, TableVerdict
 from catalog_crawler.llm.door import Door
@@ -57,7 +58,8 @@ class Healer:
         self._ladder = Ladder(plan, was.appearance, known, memory.shelf, memory.door)
         self._html = HtmlReader(plan, container) if isinstance(container, Html) and reads_by_selectors(plan) else None
         self._selected = [name for name, extract in plan.located.items() if isinstance(extract, Selector)]
-        self._examined: dict[Path, tuple[Subject, Reading] | Held] = {}
+        self._examined: dict[Path, tuple[Subject, Reading] | Skim | Held] = {}
+        self._passed_skims: set[int] = set()
         self._one_at_a_time = Lock()
 
     @property
@@ -65,12 +67,28 @@ class Healer:
         """Pages arrive in any order, so only once it is settled what they are compared with."""
         return self._html is not None and bool(self.learner.was.appearance.looks)
 
-    def examine_on_arrival(self, body: Body) -> None:
+    @property
+    def may_skim(self) -> bool:
+        """Only for a list, and only if the run has nothing left to learn about how its fields look."""
+        is_list = isinstance(self.plan.container, Html) and self.plan.container.rows is not None
+        knows_every_field = set(self._selected) <= set(self.learner.was.appearance.looks)
+        return is_list and knows_every_field and not self.memory.shelf.usable()
+
+    def examine_on_arrival(self, body: Body, skim: Skim | None = None) -> None:
         """Safe in several threads at once. What it finds waits until the body's turn to be read."""
         try:
-            self._examined[body.path] = self._examine(body)
+            _, reading = self._examined[body.path] = self._examine(body)
         except Held as refusal:
             self._examined[body.path] = refusal
+            return
+        if skim and not reading.option.repair and not reading.verdict.faults and skim.values == reading.verdict.values:
+            self._passed_skims.add(skim.likeness)
+
+    def accepts(self, body: Body, skim: Skim) -> bool:
+        """Whether a page like this one has passed. If so, it needs no examination of its own."""
+        if is_alike := skim.likeness in self._passed_skims:
+            self._examined[body.path] = skim
+        return is_alike
 
     def has_examined(self, path: Path) -> bool:
         return path in self._examined
@@ -79,6 +97,8 @@ class Healer:
         examined = self._examined.pop(body.path, None) or self._examine(body)
         if isinstance(examined, Held):
             raise examined
+        if isinstance(examined, Skim):
+            return self._read_skim(examined, body)
         subject, reading = examined
         if self._html and subject.page:
             return self._read_page(self._html, subject.page, subject, reading)
@@ -99,6 +119,14 @@ class Healer:
         with self._one_at_a_time:
             self.learner.observe(subject.body, reading.option.appearance, reading.verdict, blanked)
         return blanked
+
+    def _read_skim(self, skim: Skim, body: Body) -> Iterator[Table]:
+        assert self._html
+        self._account(Subject(body, None), Reading(self._ladder.declared, PageVerdict(skim.values)))
+        self._html.note_unparsed(body)
+        table = records(skim.values)
+        table.base_url = skim.base_url
+        return iter([table])
 
     def _read_page(self, html: HtmlReader, page: Page, subject: Subject, reading: Reading) -> Iterator[Table]:
         verdict = reading.verdict

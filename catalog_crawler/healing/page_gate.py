@@ -13,7 +13,7 @@ from catalog_crawler.healing.known import KnownRows
 from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.strays import is_called_total
 from catalog_crawler.healing.surroundings import is_label, leaf_texts, markup_of
-from catalog_crawler.healing.values import agree, are_alike, family_of, is_distinctive
+from catalog_crawler.healing.values import Values, agree, are_alike, family_of, is_distinctive
 from catalog_crawler.healing.wording import holds_words, is_near, is_same, units_of
 from catalog_crawler.reading.containers.html import rows_in, selectors_for
 from catalog_crawler.reading.containers.html_fields import Found, element_of, value_of
@@ -77,6 +77,12 @@ class PageGate:
         if likeness is not None and not verdict.faults and len(self._passed) < _MOST_PASSED:
             self._passed.add(likeness)
         return verdict
+
+    def skim(self, page: Page, was: Appearance) -> tuple[dict[str, Values], Hashable | None]:
+        """The values, and the page's likeness, with no verdict."""
+        rows = rows_in(page.root, self._spec)
+        found = self.selectors.read(rows)
+        return dict(found.values), self._likeness(page, rows, found, was)
 
     def _likeness(self, page: Page, rows: list[Element], found: Found, was: Appearance) -> Hashable | None:
         """All that the verdict on a list depends on, apart from known values, in a form that is cheap to get."""

@@ -5,8 +5,7 @@ import logging
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Coroutine
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any

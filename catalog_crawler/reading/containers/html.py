@@ -31,6 +31,7 @@ class HtmlReader:
         self._plan, self._spec = plan, spec
         self._fields = selectors_for(spec, plan.located, plan.lists)
         self._last_rows: list[Element] = []
+        self._last_unparsed: Body | None = None
 
     def read(self, body: Body) -> Iterator[Table]:
         root = self.parse(body)
@@ -51,7 +52,7 @@ class HtmlReader:
             self._refuse_unless_plainly_empty(root, body)
             tables = [Table({POSITION: []})]
         elif rows and rows[-1] is not root:
-            self._last_rows = rows
+            self._last_rows, self._last_unparsed = rows, None
         for table in tables:
             table.document, table.base_url = root, base_url(root, body.url)
             yield table
@@ -110,8 +111,14 @@ class HtmlReader:
             "Check the selectors; if an empty page is normal for this source, set checks: {allow_empty: true}."
         )
 
+    def note_unparsed(self, body: Body) -> None:
+        """A page whose rows were read elsewhere."""
+        self._last_unparsed = body
+
     def has_run_out(self, root: Element) -> bool:
         """A list that has run out looks like the page before it; a notice or a redesign does not."""
+        if self._last_unparsed:
+            self._last_rows, self._last_unparsed = rows_in(self.parse(self._last_unparsed), self._spec), None
         if not self._last_rows:
             return False
         holder, earlier = self._last_rows[-1].getparent(), self._last_rows[-1].getroottree().getroot()
