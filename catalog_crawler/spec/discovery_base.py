@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from catalog_crawler.spec.base import Model, Regex, mistake_at
 from catalog_crawler.spec.detail import Detail
+from catalog_crawler.spec.on_demand import OnDemand
 from catalog_crawler.spec.parameters import Parameter
 
 MAX_REQUESTS = 100_000
@@ -16,7 +17,7 @@ class BaseDiscovery(Model):
     params: dict[str, Parameter] = Field(
         default={}, description="Values for each `{name}` in the transport. The rule runs once per combination."
     )
-    detail: Detail | None = Field(default=None, description="What was found are lists, whose rows link to the data.")
+    detail: OnDemand[Detail | None] = Field(default=None, description="What was found are lists, whose rows link to the data.")
     snapshot_on_pull: bool = Field(
         default=False, description="Publish every pull, even of the same bytes. The source is then a series."
     )

@@ -15,6 +15,7 @@ from catalog_crawler.spec.errors import quoted, suggest
 from catalog_crawler.spec.field import Cleaning, Reading
 from catalog_crawler.spec.flow.graph import Flow
 from catalog_crawler.spec.names import SchemaRef, SourceName
+from catalog_crawler.spec.on_demand import OnDemand
 from catalog_crawler.spec.patterns import PATTERNS
 from catalog_crawler.spec.periods import Calendar
 from catalog_crawler.spec.request_rules import require_fitting_parts
@@ -47,18 +48,18 @@ class Entry(Model):
         json_schema_extra={"examples": [*PATTERNS]},
     )
     transport: Transport = Field(description="Where it is. The `kind` follows from the address.")
-    auth: Auth = Field(default_factory=lambda: Anonymous(mode="anonymous"), description="Default: `anonymous`.")
+    auth: OnDemand[Auth] = Field(default_factory=lambda: Anonymous(mode="anonymous"), description="Default: `anonymous`.")
     discovery: Discovery = Field(
         default_factory=lambda: StaticPath(kind="static_path"), description="Default: `static_path`."
     )
-    flow: Flow | None = Field(default=None, description="Steps through the site, from the transport's address on.")
+    flow: OnDemand[Flow | None] = Field(default=None, description="Steps through the site, from the transport's address on.")
     container: Container = Field(description="A kind, or a mapping with `kind` and options.")
-    columns: dict[str, Cleaning] = Field(
+    columns: OnDemand[dict[str, Cleaning]] = Field(
         default={},
         description="Unpublished columns for steps, SQL and times. Where `regex` misses, they are empty.",
     )
-    steps: list[Step] = Field(default=[], description="Reshaping, in order.")
-    fields: dict[str, Reading] = Field(
+    steps: OnDemand[list[Step]] = Field(default=[], description="Reshaping, in order.")
+    fields: OnDemand[dict[str, Reading]] = Field(
         default={}, description="Overrides of how the contract's fields are read, so that sources can share it."
     )
     schema_ref: SchemaRef = Field(description="The contract, `NAME@vN`.")
@@ -66,7 +67,7 @@ class Entry(Model):
         default=None, description="JMESPath on the list of all records. Its result must meet the contract."
     )
     format: Format = Field(default="csv", description="What `export` writes by default.")
-    artifacts: dict[ArtifactName, Artifact] = Field(
+    artifacts: OnDemand[dict[ArtifactName, Artifact]] = Field(
         default={}, description="Further outputs of the same run, by name. The entry's own is `main`."
     )
     hooks: Hooks = Field(default_factory=Hooks, description="Installed functions that see the data on its way.")
