@@ -45,7 +45,8 @@ class Skimmer:
     async def skim(self, body: Body) -> Skim | None:
         if self._requests is None:
             return None
-        self._waiting.append(answer := asyncio.get_running_loop().create_future())
+        answer: asyncio.Future[Skim | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append(answer)
         self._requests.write(framed(body))
         return await answer
 

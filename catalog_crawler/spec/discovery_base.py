@@ -17,7 +17,9 @@ class BaseDiscovery(Model):
     params: dict[str, Parameter] = Field(
         default={}, description="Values for each `{name}` in the transport. The rule runs once per combination."
     )
-    detail: OnDemand[Detail | None] = Field(default=None, description="What was found are lists, whose rows link to the data.")
+    detail: OnDemand[Detail | None] = Field(
+        default=None, description="What was found are lists, whose rows link to the data."
+    )
     snapshot_on_pull: bool = Field(
         default=False, description="Publish every pull, even of the same bytes. The source is then a series."
     )

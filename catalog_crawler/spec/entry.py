@@ -48,11 +48,15 @@ class Entry(Model):
         json_schema_extra={"examples": [*PATTERNS]},
     )
     transport: Transport = Field(description="Where it is. The `kind` follows from the address.")
-    auth: OnDemand[Auth] = Field(default_factory=lambda: Anonymous(mode="anonymous"), description="Default: `anonymous`.")
+    auth: OnDemand[Auth] = Field(
+        default_factory=lambda: Anonymous(mode="anonymous"), description="Default: `anonymous`."
+    )
     discovery: Discovery = Field(
         default_factory=lambda: StaticPath(kind="static_path"), description="Default: `static_path`."
     )
-    flow: OnDemand[Flow | None] = Field(default=None, description="Steps through the site, from the transport's address on.")
+    flow: OnDemand[Flow | None] = Field(
+        default=None, description="Steps through the site, from the transport's address on."
+    )
     container: Container = Field(description="A kind, or a mapping with `kind` and options.")
     columns: OnDemand[dict[str, Cleaning]] = Field(
         default={},
