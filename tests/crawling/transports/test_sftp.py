@@ -41,7 +41,9 @@ def test_a_key_with_a_passphrase_logs_in_and_is_written_nowhere(space, start, mo
     assert not leaks(space, ["planted-phrase", "wrong-phrase", key.splitlines()[2]], caplog)
 
 
-@pytest.mark.parametrize("pinned", [PUBLIC, OTHER_KEY.get_fingerprint(), [f"SHA256:{'A' * 43}", PUBLIC]])
+@pytest.mark.parametrize(
+    "pinned", [PUBLIC, OTHER_KEY.get_fingerprint(), [f"SHA256:{'A' * 43}", PUBLIC]], ids=["key", "fingerprint", "list"]
+)
 def test_any_of_the_servers_keys_may_be_pinned(space, start, pinned):
     start(host_keys=[HOST_KEY, OTHER_KEY]).add(space, "a.csv", transport={"host_key": pinned})
     assert published(space) == [12]
@@ -58,7 +60,11 @@ def test_known_hosts_holds_for_its_host_and_can_revoke(space, start, monkeypatch
     assert published(space) == [12]
 
 
-@pytest.mark.parametrize(("pinned", "finding"), [([], "is not known"), (OTHER_KEY.get_fingerprint(), "has changed")])
+@pytest.mark.parametrize(
+    ("pinned", "finding"),
+    [([], "is not known"), (OTHER_KEY.get_fingerprint(), "has changed")],
+    ids=["unknown", "changed"],
+)
 def test_a_strange_host_key_gets_no_credentials(space, start, tmp_path, monkeypatch, pinned, finding):
     served = start()
     (tmp_path / ".ssh").mkdir()
