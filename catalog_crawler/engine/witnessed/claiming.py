@@ -61,12 +61,11 @@ class Claimant:
         placed = [
             n for n, extract in self._plan.extracts.items() if not isinstance(extract, WHOLE_FILE | SqlExpression)
         ]
-        return [
-            self._matter(name, repair)
-            for name in placed
-            if name not in blank
-            for repair in [repair for repair in repairs if name in repair.proofs] or [None]
-        ]
+        matters: list[Matter] = []
+        for name in (name for name in placed if name not in blank):
+            repaired = [self._matter(name, repair) for repair in repairs if name in repair.proofs]
+            matters += repaired or [self._matter(name, None)]
+        return matters
 
     def exhibits(self, file: RawFile) -> list[Exhibit]:
         self._found = []
