@@ -27,8 +27,8 @@ class UnblockingMiddleware:
         crawler.signals.connect(unblocker.close, signals.spider_closed)
         return cls(unblocker)
 
-    def process_request(self, request: Request) -> None:
-        self._unblocker.route(request)
+    async def process_request(self, request: Request) -> None:
+        await self._unblocker.route(request)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         return await self._unblocker.answer(request, response)

@@ -43,6 +43,12 @@ class Routes:
             if not connection.execute(own.values(requests=line.requests + 1)).rowcount:
                 connection.execute(insert(route_spending).values(route=route, day=day, source=source, requests=1))
 
+    def require_left(self, route: str, source: str, budget: RouteBudget) -> None:
+        """Before something that a vendor may bill besides the requests, such as a browser's session."""
+        with self._database.reading() as connection:
+            if reason := _shortfall(connection, route, source, budget, now()[:10]):
+                raise BudgetSpent(reason)
+
     def choice(self, source: str) -> Choice | None:
         query = select(route_choices.c.route, route_choices.c.since).where(route_choices.c.source == source)
         with self._database.reading() as connection:

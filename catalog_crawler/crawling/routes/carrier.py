@@ -73,6 +73,9 @@ class Carrier(Generic[R]):
             response = await self.send(request, direct)
         return mark_echoes(request, response, self.setting.credentials.redactor, in_body=True)
 
+    async def ready(self) -> None:
+        """For what may take long, before a request takes its turn with the site."""
+
     async def send(self, request: Request, direct: Download) -> Response:
         raise NotImplementedError
 

@@ -5,8 +5,10 @@ and paused again once it is answered. A request that no page has made, such as f
 """
 
 import asyncio
+import random
 import shutil
 import tempfile
+import time
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from contextvars import ContextVar
@@ -30,6 +32,8 @@ from catalog_crawler.spec.routes import RemoteBrowser
 
 _CONNECT_SECONDS = 60
 _CLOSE_SECONDS = 5
+# The address of a blank tab that tells other runs that the browser is taken.
+_TAKEN = "about:blank#taken-by-catalog-crawler"
 # A vendor's browser answers only once it has got past the site's defences.
 _LEAST_SECONDS = 120
 # Request meta: the paused request that it stands for, until that has been resumed. A retry finds the list empty.
@@ -110,14 +114,15 @@ class _Gate(Gate):
             await super()._serve(event)
 
     async def _is_anothers(self, frame: str) -> bool:
-        """Other runs may use the same browser, and their requests are for their own gates."""
+        """Other programs may use the same browser, and their requests are left alone."""
         self._own.update(*({context, *traffic.frames} for traffic, (context, _) in self.tabs.items()))
-        if frame in self._own or await self._owner(frame):
+        if frame in self._own:
             return False
         try:
             target = await self._session.send("Target.getTargetInfo", {"targetId": frame})
         except Error:
-            return True
+            # A frame inside a page is no target.
+            return await self._owner(frame) is None
         return target["targetInfo"]["browserContextId"] not in self._own
 
 
@@ -146,6 +151,9 @@ class RemoteCarrier(Carrier[RemoteBrowser]):
 
     def leave(self) -> None:
         Browsing.use(self.setting.crawler, None)
+
+    async def ready(self) -> None:
+        await self.connected()
 
     async def connected(self) -> tuple[Browser, _Gate]:
         self._connecting = self._connecting or asyncio.create_task(self._connect())
@@ -193,6 +201,7 @@ class RemoteCarrier(Carrier[RemoteBrowser]):
 
     async def _connect(self) -> tuple[Browser, _Gate]:
         route, headers = self.route, {}
+        self.setting.ledger.require_left(self.name, self.setting.entry.name, route.budget)
         if login := await self.login(route, new_session()):
             headers["Authorization"] = f"Basic {b64encode(':'.join(login).encode()).decode()}"
         url = f"{route.url}?{urlencode({'token': await self.secret(route.token)})}" if route.token else route.url
@@ -202,6 +211,8 @@ class RemoteCarrier(Carrier[RemoteBrowser]):
             async with asyncio.timeout(_CONNECT_SECONDS):
                 driver = await asyncio.shield(self._driver)
                 browser = await driver.chromium.connect_over_cdp(url, headers=headers, timeout=0)
+            await self._take_turn(browser)
+            async with asyncio.timeout(_CONNECT_SECONDS):
                 gate = _Gate(_Relay(self.setting.crawler, self._folder))
                 await gate.guard(browser)
                 self._errands = await browser.new_context(service_workers="block")
@@ -211,6 +222,32 @@ class RemoteCarrier(Carrier[RemoteBrowser]):
             raise RouteFailed(f"The remote browser {route.url} did not let us in: {words}. {advice}") from None
         browser.on("disconnected", lambda _: gate.lose())
         return browser, gate
+
+    async def _take_turn(self, browser: Browser) -> None:
+        """Two gates on one browser would hold up and lose each other's requests, and neither would know."""
+        give_up = time.monotonic() + (seconds := self.setting.crawler.settings.getfloat("CATALOG_MAX_WAIT"))
+        session = await browser.new_browser_cdp_session()
+        context = await session.send("Target.createBrowserContext", {"disposeOnDetach": True})
+
+        async def takers() -> set[str]:
+            tabs = (await session.send("Target.getTargets"))["targetInfos"]
+            return {tab["targetId"] for tab in tabs if tab["url"] == _TAKEN}
+
+        while time.monotonic() < give_up:
+            if not await takers():
+                own = await session.send("Target.createTarget", context | {"url": _TAKEN})
+                # Once its own tab shows the address, the later of two runs is sure to see the other's.
+                for _ in range(100):
+                    if own["targetId"] in await takers():
+                        break
+                    await asyncio.sleep(0.02)
+                if await takers() <= {own["targetId"]}:
+                    return
+                await session.send("Target.closeTarget", own)
+            await asyncio.sleep(random.uniform(0.05, 0.5))
+        raise RouteFailed(
+            f"Another run has had the remote browser for {seconds:g} s. Run again, or raise CATALOG_MAX_WAIT."
+        )
 
 
 def _require_length(body: bytes, stated: int) -> None:

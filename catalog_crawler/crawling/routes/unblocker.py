@@ -58,7 +58,7 @@ class Unblocker:
         self._in_challenge = asyncio.Lock()
         self._earned: dict[str, dict[str, str]] = {}
 
-    def route(self, request: Request) -> None:
+    async def route(self, request: Request) -> None:
         ladder, meta = self._ladder, request.meta
         meta[_SENT_ON] = ladder.step
         name = self._route_of(request)
@@ -72,6 +72,8 @@ class Unblocker:
         meta[STEP] = ladder.step if is_judged(request) else ""
         meta[CARRY] = carrier.carry if carrier else None
         meta[RENDER] = self._renders_anyway or (name != ladder.dataset and ladder.is_on_browser)
+        if carrier:
+            await carrier.ready()
 
     async def answer(self, request: Request, response: Response) -> Request | Response:
         """The response if it is what was asked for, or else the request to send again."""

@@ -105,7 +105,7 @@ def test_a_page_runs_in_the_remote_browser_under_robots_txt(space, site, remote,
     assert "/api" not in [visit.path for visit in site.visits]
 
 
-def test_two_flows_share_the_remote_browser_and_pass_a_challenge_there(space, site, remote, monkeypatch):
+def test_two_flows_take_turns_in_the_remote_browser_and_pass_a_challenge_there(space, site, remote, monkeypatch):
     monkeypatch.setenv("CATALOG_BROWSER", "no-local-browser")
     allow(space, remote=remote)
     serve_shell(site)
@@ -115,6 +115,8 @@ def test_two_flows_share_the_remote_browser_and_pass_a_challenge_there(space, si
     runs = space.cli("run", "--all", "--json").json
     assert [(run["records"], run["diagnosis"]) for run in runs] == [(3, None)] * 2
     assert set(map(address_of, site.visits)) == {REMOTE}
+    paths = [visit.path for visit in site.pages_visited]
+    assert paths.index("/api") < len(paths) / 2
 
 
 def test_a_remote_browser_that_is_not_there_is_told_from_the_site(space, site, caplog):
@@ -124,3 +126,5 @@ def test_a_remote_browser_that_is_not_there_is_told_from_the_site(space, site, c
     run = space.run("berths")
     assert run["state"] == "failed" and "The remote browser ws://" in run["diagnosis"]
     assert site.visits == [] and leaks(space, [KEY], caplog) == []
+    allow(space, remote={"kind": "cdp", "url": f"ws://127.0.0.1:{free_port()}", "budget": {"per_day": 0}})
+    assert "is spent" in space.run("berths")["diagnosis"]
