@@ -62,10 +62,13 @@ class RobotsCache:
         self._fetching: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def of(self, origin: str, fetch: Callable[[str], Awaitable[Robots]], route: str = "") -> Robots:
+        if robots := self._fresh(origin, route):
+            return robots
         async with self._fetching[origin]:
-            for key in ((origin, None), (origin, route)):
-                if key in self._known and not self._known[key].is_stale:
-                    return self._known[key]
-            robots = await fetch(f"{origin}/robots.txt")
+            robots = self._fresh(origin, route) or await fetch(f"{origin}/robots.txt")
             self._known[origin, None if robots.is_for_all else route] = robots
             return robots
+
+    def _fresh(self, origin: str, route: str) -> Robots | None:
+        known = (self._known.get(key) for key in ((origin, None), (origin, route)))
+        return next((robots for robots in known if robots and not robots.is_stale), None)

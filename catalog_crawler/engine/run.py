@@ -24,7 +24,7 @@ from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.scope import Lookups
 from catalog_crawler.spec.artifact_rules import declared
 from catalog_crawler.spec.errors import CatalogCrawlerError, Held, listed
-from catalog_crawler.spec.extract import Ai, Param
+from catalog_crawler.spec.extract import Ai, FileName, Param, Url
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.source import Source
@@ -114,7 +114,8 @@ class Run:
         self.hooks = self.engine.extraction.hooks
         self.record.hooks = {name: hook.release for name, hook in self.outputs.installed.items()}
         plans = [engine.extraction.plan for engine in self.outputs.engines.values()]
-        self._params_read = [e.name or n for plan in plans for n, e in plan.located.items() if isinstance(e, Param)]
+        extracts = [pair for plan in plans for pair in plan.located.items()]
+        self._about_files = [(name, e) for name, e in extracts if isinstance(e, Param | Url | FileName)]
         # With a repair accepted or revoked, or under another policy, the same bytes may give other rows.
         self._healing_rules = [policy.healing.apply, *workspace.ledger.repairs.decisions(version.name)]
         self._previous = None if original else runs.last_published(version.name)
@@ -167,12 +168,20 @@ class Run:
         return [] if self._same_so_far or can_wait else self.unread()
 
     def _reads_alike(self, earlier: RawFile, file: RawFile) -> bool:
-        """The same bytes give other rows under another parent, or with other values from it."""
+        """The same bytes give other rows under another parent, or where a field reads their address or parameters."""
         if self.source.entry.flow and _place_in_flow(earlier) != _place_in_flow(file):
             return False
-        return earlier.sha256 == file.sha256 and all(
-            earlier.values.get(n) == file.values.get(n) for n in self._params_read
-        )
+        return earlier.sha256 == file.sha256 and self._known_of(earlier) == self._known_of(file)
+
+    def _known_of(self, file: RawFile) -> list[str | None]:
+        return [
+            file.values.get(e.name or name)
+            if isinstance(e, Param)
+            else file.url
+            if isinstance(e, Url)
+            else file.given_name
+            for name, e in self._about_files
+        ]
 
     def unread(self) -> list[RawFile]:
         files, self._unread = self._unread, []

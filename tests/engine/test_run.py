@@ -52,3 +52,10 @@ def test_approved_version_runs_while_the_file_is_edited(site, space, caplog):
     space.add("depths", site.serve("/d.csv", DEPTHS), FIELDS)
     space.add("depths", f"{site.url}/elsewhere.csv", FIELDS, approve=False)
     assert space.run("depths")["records"] == 10 and "edited since approval" in caplog.text
+
+
+def test_the_same_bytes_under_another_name_are_new_where_a_field_reads_the_name(site, space):
+    space.add("s", f"{site.url}/latest", [field("n", "int"), field("file", extract="file_name")])
+    for name, state in (("mon.csv", "published"), ("mon.csv", "unchanged"), ("tue.csv", "published")):
+        site.serve("/latest", "n\n1\n", headers={"Content-Disposition": f"attachment; filename={name}"})
+        assert space.run("s")["state"] == state
