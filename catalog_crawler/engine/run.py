@@ -115,7 +115,8 @@ class Run:
         self.record.hooks = {name: hook.release for name, hook in self.outputs.installed.items()}
         plans = [engine.extraction.plan for engine in self.outputs.engines.values()]
         extracts = [pair for plan in plans for pair in plan.located.items()]
-        self._about_files = [(name, e) for name, e in extracts if isinstance(e, Param | Url | FileName)]
+        self._params_read = [extract.name or name for name, extract in extracts if isinstance(extract, Param)]
+        self._reads_names = any(isinstance(extract, Url | FileName) for _, extract in extracts)
         # With a repair accepted or revoked, or under another policy, the same bytes may give other rows.
         self._healing_rules = [policy.healing.apply, *workspace.ledger.repairs.decisions(version.name)]
         self._previous = None if original else runs.last_published(version.name)
@@ -174,14 +175,7 @@ class Run:
         return earlier.sha256 == file.sha256 and self._known_of(earlier) == self._known_of(file)
 
     def _known_of(self, file: RawFile) -> list[str | None]:
-        return [
-            file.values.get(e.name or name)
-            if isinstance(e, Param)
-            else file.url
-            if isinstance(e, Url)
-            else file.given_name
-            for name, e in self._about_files
-        ]
+        return [*map(file.values.get, self._params_read), *((file.url, file.given_name) if self._reads_names else ())]
 
     def unread(self) -> list[RawFile]:
         files, self._unread = self._unread, []

@@ -32,7 +32,7 @@ def has_data(source: Source, page: html.HtmlElement) -> bool:
     plan = Plan(source)
     if plan.wants_header:
         return _finds_rows(document, "td")
-    located = [(e.strategy, e.selector) for e in plan.located.values() if e.strategy in ("css", "xpath")]  # type: ignore[union-attr]
+    located = [(e.strategy, e.selector) for e in plan.located.values() if e.strategy in ("css", "xpath")]
     found = [selector for strategy, selector in located if getattr(document, strategy)(selector)]
     is_told_apart = any(_SPECIFIC.search(selector) or "script" in selector for selector in found)
     return is_told_apart and 2 * len(found) > len(located)

@@ -63,7 +63,7 @@ class ProxyCarrier(Carrier[ProxyPool]):
                 message = f"The proxy {exit_.proxy} cannot be reached. Check {self.where('proxies')}."
                 raise ProxyFailed(message) from None
             if isinstance(cause, ClientHttpProxyError):
-                wait = (cause.headers or {}).get("Retry-After", "")
+                wait = cause.headers.get("Retry-After", "") if cause.headers else ""
                 raise self._refusal(exit_, host, cause.status, cause.message, wait) from None
             self._doubt(exit_, host)
             raise

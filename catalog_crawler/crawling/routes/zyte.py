@@ -60,7 +60,7 @@ class ZyteCarrier(Carrier[Zyte]):
         call = Request(sent.url, meta={"zyte_api": self._parameters(sent), "zyte_api_default_params": False})
         self.pay()
         try:
-            answer = cast("Any", await self._handler.download_request(call))
+            answer = await cast("Any", self._handler).download_request(call)
             response = _response(request, answer.raw_api_response, answer.body)
         except RequestError as error:
             raise self._fault(error) from None
@@ -80,7 +80,7 @@ class ZyteCarrier(Carrier[Zyte]):
         headers, host = self.headers_for_vendor(sent), urlsplit(sent.url).hostname
         pairs = [pair.partition("=") for pair in headers.pop("Cookie", "").split("; ") if pair]
         cookies = [{"name": name, "value": value, "domain": host} for name, _, value in pairs]
-        parameters = {
+        parameters: dict[str, object] = {
             "httpResponseHeaders": True,
             "geolocation": self.country and self.country.upper(),
             "ipType": self.route.ip_type,
@@ -110,7 +110,7 @@ class ZyteCarrier(Carrier[Zyte]):
         problem = error.parsed.data or {}
         words = f"HTTP {error.status}, {self.said(str(problem.get('type') or error.message))}"
         if error.status in (429, 503):
-            wait = retry_after_seconds((error.headers or {}).get("Retry-After", ""), "")
+            wait = retry_after_seconds(error.headers.get("Retry-After", "") if error.headers else "", "")
             return VendorBusy(f"Zyte API is over its own rate limit ({words})", wait)
         if error.status == 521:
             return DownloadFailedError(f"Zyte API could not download it from the site ({words})")
