@@ -20,7 +20,7 @@ test: setup
 
 # Needs CATALOG_TEST_MODEL="BASE_URL MODEL", naming an OpenAI-compatible server.
 test-model: setup
-	$(BIN)/pytest --capture=no tests/llm/test_real_model.py
+	$(BIN)/pytest --capture=no tests/llm/test_real_model.py tests/browser/agent/test_real_model.py
 
 lint: setup
 	$(BIN)/ruff check .
