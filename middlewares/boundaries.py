@@ -13,15 +13,16 @@ from catalog_crawler.spec.policy import Policy
 
 
 class BoundariesMiddleware:
-    def __init__(self, policy: Policy, own_headers: dict[str, str]) -> None:
-        self._policy, self._own_headers = policy, own_headers
+    def __init__(self, policy: Policy, own_headers: dict[str, str], default_agent: str) -> None:
+        self._policy, self._own_headers, self._default_agent = policy, own_headers, default_agent.encode()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not isinstance(crawler.spider, SourceSpider):
             raise NotConfigured
         assignment = crawler.spider.assignment
-        return cls(assignment.commons.policy, getattr(assignment.version.source.entry.transport, "headers", {}))
+        headers = getattr(assignment.version.source.entry.transport, "headers", {})
+        return cls(assignment.commons.policy, headers, crawler.settings["USER_AGENT"] or "")
 
     def process_request(self, request: Request) -> None:
         meta = request.meta
@@ -29,8 +30,12 @@ class BoundariesMiddleware:
         is_own = addresses.is_same_site(request.url, meta.get(addresses.OWN_ORIGIN))
         is_trusted = is_own or addresses.may_be_private(host, self._policy)
         meta[addresses.PUBLIC_ONLY] = bool(meta.get(addresses.FROM_PUBLIC)) and not is_trusted
+        # A flow's resource may have its own, which comes before the entry's.
+        has_own_agent = request.headers.get("User-Agent") not in (None, self._default_agent)
         # A redirect copies the headers of the request before it, keys and all.
         for name, value in self._own_headers.items():
+            if has_own_agent and name.lower() == "user-agent":
+                continue
             if is_own or name.lower() in addresses.HARMLESS_HEADERS:
                 request.headers[name] = value
             else:

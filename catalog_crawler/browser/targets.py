@@ -11,6 +11,7 @@ from catalog_crawler.spec.flow.targets import OneOf, Target
 from catalog_crawler.spec.selectors import css_to_xpath
 
 _MOST_LISTED = 5
+_ROLES_WITH_TEXT = ("combobox", "listbox", "textbox")
 _SUMMARISE = """elements => elements.map(element => [
   element.localName + (element.id ? "#" + element.id : [...element.classList].slice(0, 2).map(c => "." + c).join("")),
   (element.innerText || element.getAttribute("aria-label") || element.name || "").replace(/\\s+/g, " ").trim(),
@@ -78,7 +79,7 @@ def locate(page: Page, target: Target) -> Locator:
     if target.role:
         return scope.get_by_role(cast("Any", target.role), name=target.name, exact=True)
     if target.label is not None:
-        return scope.get_by_label(target.label, exact=True)
+        return _labelled(scope, target.label)
     if target.text is not None:
         return scope.get_by_text(target.text, exact=True)
     return scope.locator(_css(target.css or ""))
@@ -93,6 +94,15 @@ async def summarise(elements: Locator) -> str:
     """For a message."""
     described = [f"{quoted(tag, 40)[1:-1]} {quoted(text, 40)}" for tag, text in await elements.evaluate_all(_SUMMARISE)]
     return listed(described, most=_MOST_LISTED)
+
+
+def _labelled(scope: Page | Locator | FrameLocator, label: str) -> Locator:
+    # To Playwright, the text of a label around a list has all of the options in it. The list's own name has not.
+    combobox, listbox, textbox = (
+        scope.get_by_role(cast("Any", role), name=label, exact=True, include_hidden=True) for role in _ROLES_WITH_TEXT
+    )
+    wrapped = scope.locator("css=label select, label textarea").and_(combobox.or_(listbox).or_(textbox))
+    return scope.get_by_label(label, exact=True).or_(wrapped)
 
 
 def _css(selector: str) -> str:

@@ -36,6 +36,12 @@ def test_controls_that_a_site_draws_itself(browser, page):
     assert title_after(browser, page, drawn, do="select", target={"label": "Flag"}, option="Malta") == "chosen"
 
 
+@pytest.mark.parametrize("state", ["", "hidden"])
+def test_a_list_inside_its_label(browser, page, state):
+    html = f'<label>Flag <select {state} onchange="document.title = value"><option>Any<option>Malta</select></label>'
+    assert title_after(browser, page, html, do="select", target={"label": "Flag"}, option="Malta") == "Malta"
+
+
 def test_a_modal_in_the_way_is_closed_and_never_agreed_to(browser, page):
     html = "<a onclick=\"document.title += ', then on'\">Onward</a>" + OVERLAY.format(buttons("OK", "Not now"))
     assert title_after(browser, page, html, do="click", target={"text": "Onward"}) == "Not now, then on"

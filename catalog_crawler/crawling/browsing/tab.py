@@ -128,7 +128,9 @@ class Tab:
         if failure := await download.failure():
             self.raise_faults()
             raise FetchFailed(f"The download of {download.url[:200]} failed: {failure}. Run again.")
-        path = await download.path()
+        if not (path := await download.path()).is_file():
+            advice = "Use a route with a local browser, or fetch the file with a resource that has render: false."
+            raise FetchFailed(f"The download from {self.url} stayed on the remote browser's machine. {advice}")
         if path.stat().st_size < 64 and (kept := self.traffic.downloads.pop(path.read_bytes(), None)):
             if isinstance(kept.content, Path):
                 path = kept.content

@@ -102,6 +102,10 @@ class Guide:
         for move in leg.moves:
             await self._make(surfer, move, leg.lane)
         trail += tuple(move for move in leg.moves if not isinstance(move.deed, Download))
+        # After a download the page is not kept, and the flow may well sign out.
+        if self.doorman and leg.moves and not any(isinstance(move.deed, Download) for move in leg.moves):
+            with naming(leg.moves[-1].step, surfer):
+                await self.doorman.require_still_in(surfer)
         seen = await look(surfer)
         with naming((leg.moves or trail)[-1].step, surfer):
             surfer.at = Sight(leg.lane, trail, surfer.url, surfer.is_public, await surfer.token())

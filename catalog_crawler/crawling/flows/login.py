@@ -10,9 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_crawler.browser.checks import unmet
+from catalog_crawler.browser.failures import StepFailed
+from catalog_crawler.crawling.addresses import origin_of
 from catalog_crawler.crawling.auth.account import Account
 from catalog_crawler.crawling.flows.moves import Move, Open, Stumble
-from catalog_crawler.crawling.flows.session import Session
+from catalog_crawler.crawling.flows.plain import PlainSurfer
+from catalog_crawler.crawling.flows.session import Session, may_type_secrets
+from catalog_crawler.crawling.flows.surfer import Surfer
 from catalog_crawler.spec.flow.actions import Input
 from catalog_crawler.spec.flow.steps import Step
 from catalog_crawler.spec.flow.targets import State, Target
@@ -97,6 +101,24 @@ class Doorman:
             await self.remember()
         finally:
             surfer.is_logging_in = False
+
+    async def require_still_in(self, surfer: Surfer) -> None:
+        """The login page has no rows and no next button, so it would pass for an empty page or a list's end."""
+        if self.is_in and await self._is_turned_away(surfer):
+            advice = "To log in again and go on, give the node retry: 1."
+            raise StepFailed(f"The session has ended: the site asks for the login again, on {surfer.url}. {advice}")
+
+    async def _is_turned_away(self, surfer: Surfer) -> bool:
+        if not may_type_secrets(surfer.url, [self._session.origin, *([origin_of(self._url)] if self._url else [])]):
+            return False
+        if isinstance(surfer, PlainSurfer):
+            return surfer.was_redirected_to_page and bool(await surfer.texts(_PASSWORD))
+        # Some ask for the name first, and for the password on a page of its own.
+        is_at_login = self._url is not None and surfer.url.partition("?")[0] == self._url.partition("?")[0]
+        if not (is_at_login or await surfer.texts(_PASSWORD)) or (self._proof and not await unmet(surfer, self._proof)):
+            return False
+        fields = [move.deed.target for move in self._moves if isinstance(move.deed, Input)]
+        return any([bool(await surfer.texts(field)) for field in fields])
 
     async def _is_out(self, surfer: "BrowserSurfer") -> bool:
         if self.is_in:

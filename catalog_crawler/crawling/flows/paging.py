@@ -1,6 +1,7 @@
 """The pages of a list: whether there is another, and whether it is really another."""
 
 import re
+from collections.abc import Sequence
 from urllib.parse import urldefrag
 
 from catalog_crawler.browser.checks import unmet
@@ -22,18 +23,30 @@ async def stops_here(surfer: Surfer, stop: Stop) -> bool:
     return any([await unmet(surfer, state) is None for state in states if state])
 
 
+def only_hides(before: Sequence[Found], now: Sequence[Found]) -> bool:
+    """Whether the rows that were shown are still in their places, hidden. A header stays as it was."""
+    pairs = [(old, new) for old, new in zip(before, now, strict=False) if old.is_visible]
+    changed = [new for old, new in pairs if not new.is_visible or new.text != old.text]
+    has_come = any(new.is_visible and (n >= len(before) or not before[n].is_visible) for n, new in enumerate(now))
+    return has_come and bool(changed) and not any(new.is_visible for new in changed)
+
+
 class Pager:
-    def __init__(self, expansion: OverPages, rows: str | None, *, can_click: bool) -> None:
+    def __init__(self, expansion: OverPages, rows: str | None, read: str | None, *, can_click: bool) -> None:
+        """`rows` tell the pages apart. `read` are those that become records, if the page is kept."""
         assert expansion.target is not None
         self._spec, self._target, self._can_click = expansion, expansion.target, can_click
         self._rows = Target.model_construct(css=rows) if rows else None
+        self._read = Target.model_construct(css=read) if read and can_click else None
+        self._read_before: Sequence[Found] = ()
+        self._read_now: Sequence[Found] = ()
         self._numbers: dict[int, int] = {}
         self._last: tuple[str, ...] = ()
         self._urls: set[str] = set()
         self._in_vain = 0
 
     async def look(self, surfer: Surfer) -> tuple[tuple[str, ...], Turn | None]:
-        """The page's rows, and the way on. It changes nothing, so that it can be tried again."""
+        """The page's rows, and the way on. It can be tried again, since nothing counts until `note`."""
         rows, stop = await rows_shown(surfer, self._rows), self._spec.stop
         is_new = self.is_new(rows)
         number = len(self._numbers) + is_new
@@ -44,6 +57,12 @@ class Pager:
             )
         if is_new and len(self._last) > 1 and rows[: len(self._last)] == self._last:
             raise StepFailed(f"Page {number} repeats the rows before it, and adds more. Use style: scroll.")
+        self._read_now = await surfer.survey(self._read) if self._read else ()
+        if is_new and only_hides(self._read_before, self._read_now):
+            raise StepFailed(
+                f"Page {number} only hides the rows of page {number - 1}, so they would be read twice. If the first "
+                "page holds all the rows, remove expand; else make the container's rows fit only those that are shown."
+            )
         is_stable = not is_new and self._in_vain + 1 >= (stop.stable or 0)
         if is_stable or number == stop.limit or await stops_here(surfer, stop):
             return rows, None
@@ -63,7 +82,7 @@ class Pager:
     def note(self, rows: tuple[str, ...], url: str) -> None:
         self._in_vain = 0 if self.is_new(rows) else self._in_vain + 1
         self._numbers.setdefault(hash(rows), len(self._numbers) + 1)
-        self._last = rows
+        self._last, self._read_before = rows, self._read_now
         self._urls.add(url)
 
     def _next(self, usable: list[Found], url: str) -> Found | None:

@@ -44,6 +44,11 @@ class PlainSurfer:
     def is_public(self) -> bool:
         return self._fetcher.is_public_page(self.url)
 
+    @property
+    def was_redirected_to_page(self) -> bool:
+        file = self._file
+        return file is not None and file.final_url != file.url and "html" in file.headers.get("content-type", "")
+
     def begin(self, *, is_acting: bool) -> None:
         """It holds one page, and nothing else."""
 

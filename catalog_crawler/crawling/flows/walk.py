@@ -18,7 +18,7 @@ from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.discovery_base import MAX_REQUESTS
 from catalog_crawler.spec.flow.expansion import OverElements, OverFilters, OverPages
 from catalog_crawler.spec.flow.graph import Flow
-from catalog_crawler.spec.flow.rules import listed_rows
+from catalog_crawler.spec.flow.rules import listed_rows, read_rows
 from catalog_crawler.spec.flow.schedule import Schedule
 from catalog_crawler.spec.flow.steps import opens_transport
 from catalog_crawler.storage.raw import RawFile
@@ -51,6 +51,7 @@ class Walk:
         self._gathered: dict[str, list[tuple[Scope, Record]]] = defaultdict(list)
         self._waiting: dict[str, list[Place]] = defaultdict(list)
         self._visits: dict[str, _Visit] = {}
+        self._nests = any(output.nested for output in run.source.outputs.values())
         self._count = 0
 
     async def files(self, scope: Scope) -> Files:
@@ -124,7 +125,9 @@ class Walk:
         deeds, visit = [move.deed for move in branch.leg.moves], _Visit()
         if deeds and isinstance(deeds[0], Open) and deeds[0].is_collected:
             key = repr([name, _without_anchor(deeds[0].url), deeds[1:], branch.scope.filters])
-            visit, record = self._visits.setdefault(key, visit), hash(repr(branch.scope.values))
+            # Rows that are alike would give the same flat records twice, but each needs its own nested ones.
+            record = hash((repr(branch.scope.values), branch.scope.ancestors if self._nests else ()))
+            visit = self._visits.setdefault(key, visit)
             is_known, is_served = bool(visit.served), record in visit.served
             visit.served.add(record)
             if is_known:
@@ -151,7 +154,8 @@ class Walk:
         if paging and paging.style == "scroll":
             loading = self._script.sparing(name, branch.scope, [Move(step, LoadAll(paging, rows or ""))])
             leg = replace(leg, moves=[*leg.moves, *loading])
-        pager = Pager(paging, rows, can_click=leg.lane.render) if paging and paging.style != "scroll" else None
+        read = read_rows(self._entry, self._flow, name)
+        pager = Pager(paging, rows, read, can_click=leg.lane.render) if paging and paging.style != "scroll" else None
 
         async def look(surfer: Surfer) -> tuple[list[Capture], bool, tuple[str, ...], Turn | None]:
             with naming(step, surfer):

@@ -53,6 +53,15 @@ def rows_of(entry: "Entry", artifact: str) -> str | None:
     return container.rows if isinstance(container, Html) else None
 
 
+def read_rows(entry: "Entry", flow: Flow, name: str) -> str | None:
+    """A selector that takes in the rows that are read from this node's page, if it keeps that."""
+    if flow.nodes[name].response:
+        return None
+    containers = (entry.container if one == MAIN else entry.artifacts[one].container for one in flow.emitted(name))
+    pages = [container for container in containers if isinstance(container, Html)]
+    return next((page.rows for page in pages if page.rows), "tr" if pages else None)
+
+
 def listed_rows(entry: "Entry", flow: Flow, name: str) -> str | None:
     """The selector of the rows of the list through which this node pages."""
     expand = flow.nodes[name].expand

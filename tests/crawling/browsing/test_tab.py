@@ -1,10 +1,14 @@
 """Tabs as a flow uses them."""
 
+import asyncio
+from unittest.mock import AsyncMock, Mock
+
 import pytest
 
 from catalog_crawler.crawling.browsing.browsing import Browsing
 from catalog_crawler.crawling.browsing.context import ContextOptions
 from catalog_crawler.crawling.browsing.faults import RequestFailed, TimedOut
+from catalog_crawler.crawling.browsing.tab import Tab
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.spec.errors import FetchFailed
@@ -103,3 +107,10 @@ def test_failures_name_themselves_and_a_snapshot_has_no_secret(site, drive, monk
 
     drive(steps, auth={"mode": "bearer", "secret": "env:KEY"})
     assert site.pages_visited[0].headers["Authorization"] == "Bearer k-0123456789abcdef"
+
+
+def test_a_download_that_stayed_on_another_machine(tmp_path):
+    tab = Tab(Mock(url="https://port.example/"), Mock(), Mock(), Mock())
+    download = Mock(failure=AsyncMock(return_value=None), path=AsyncMock(return_value=tmp_path / "elsewhere"))
+    with pytest.raises(FetchFailed, match="stayed on the remote browser's machine"):
+        asyncio.run(tab.save_download(download, tmp_path / "file"))

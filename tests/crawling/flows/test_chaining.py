@@ -86,6 +86,25 @@ def test_an_address_is_visited_once_and_serves_each_row(space, portal):
     assert len(portal.asked("/ship")) == 2
 
 
+def test_rows_that_are_alike_each_nest_the_page_that_they_link_to(space, portal):
+    row = '<li><b>{0}</b> <a href="/ship?id={0}">see</a> <a href="/ship?id={0}#top">more</a></li>'
+    url = portal.serve("/calls", page("".join(map(row.format, "121"))), HTML)
+    flow = "nodes: {a: {emit: [main]}, b: {parents: [a], expand: {over: elements, target: {css: a}}, emit: [s]}}"
+    nested = field("ships", "list<struct>", fields=[field("name")], extract={"strategy": "artifact", "name": "s"})
+    ship = {"container": "html", "fields": {"name": {"extract": css("name", "h2")["extract"]}}}
+    fetched(space, url, flow, [css("id", "b"), nested], rows("li"), artifacts={"s": ship})
+    assert published(space, "ships") == [[{"name": name}] for name in ("Aurora", "Boreas", "Aurora")]
+    assert len(portal.asked("/ship")) == 2
+
+
+def test_a_resources_user_agent_comes_before_the_entrys(space, portal):
+    resource = f"{{url: '{portal.url}/ship?id=1', user_agent: own}}"
+    flow = f"resources: {{there: {resource}}}\nnodes: {{a: {{resource: there}}, b: {{}}}}"
+    fetched(space, f"{portal.url}/ship?id=2", flow, SHIP, transport={"headers": {"user-agent": "entry"}})
+    published(space)
+    assert [visit.headers["User-Agent"] for visit in portal.pages_visited] == ["own", "entry"]
+
+
 def test_a_node_with_several_parents_runs_after_each(space, portal):
     flow = """
 nodes:
