@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from playwright.async_api import Error, Frame, JSHandle, Locator, Page
 
+from catalog_crawler.browser.screenshot import loaded_frames
+
 _CLICK_MILLISECONDS = 1500
 # Not "consent" or "tracking": a planning register or a parcel service has dialogs of its own about those.
 _COOKIES = r"cookie|gdpr|your privacy|datenschutz|traceurs"
@@ -64,7 +66,7 @@ _FLOATS = """frame => {
 
 async def dismiss(page: Page, spared: Sequence[Locator], *, modals: bool) -> bool:
     """One banner, or with `modals` any overlay that has a way to close it. Whether there was one."""
-    for frame in page.frames:
+    for frame in loaded_frames(page):
         # It may be gone by the time that it is looked at or clicked, which is as good.
         with suppress(Error):
             may_cover = frame is page.main_frame or await (await frame.frame_element()).evaluate(_FLOATS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from playwright.async_api import Page
+from playwright.async_api import Frame, Page
 
 _MARK = "data-catalog-crawler-secret"
 # The secrets stay here. A page that had none typed into it must not come to know them.
@@ -13,9 +13,15 @@ _SHOWN = """elements => elements.map(element => [
 _HIDE = "(elements, [indexes, mark]) => indexes.forEach(index => elements[index]?.setAttribute(mark, ''))"
 
 
+def loaded_frames(page: Page) -> list[Frame]:
+    """Playwright would wait for ever on a lazy frame that has not loaded."""
+    return [frame for frame in page.frames if frame.url]
+
+
 async def screenshot(page: Page, secrets: Sequence[str]) -> bytes:
     """Password fields are painted over, and so is each field or text that shows one of `secrets`."""
-    for frame in page.frames:
+    frames = loaded_frames(page)
+    for frame in frames:
         elements = frame.locator("css=body, body *" if secrets else "css=input")
         hidden = [
             index
@@ -23,4 +29,4 @@ async def screenshot(page: Page, secrets: Sequence[str]) -> bytes:
             if is_password or any(secret in value or secret in text for secret in secrets if secret)
         ]
         await elements.evaluate_all(_HIDE, [hidden, _MARK])
-    return await page.screenshot(mask=[frame.locator(f"css=[{_MARK}]") for frame in page.frames])
+    return await page.screenshot(mask=[frame.locator(f"css=[{_MARK}]") for frame in frames])

@@ -216,6 +216,10 @@ def rewriting(self, path):
 
 
 def breaking_off(self, path):
+    if self.data_channel is None:
+        # The command can overtake the connection that the client has just opened.
+        self.call_later(0.01, breaking_off, self, path)
+        return
     self.respond("150 Here it comes.")
     self.data_channel.send(b"n\n1\n")
     self.data_channel.close()
