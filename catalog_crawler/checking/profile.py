@@ -12,6 +12,7 @@ _MOST_VALUES = 2000
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{2,4}}|\d{{1,2}}[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}}"
 _NUMBER = re.compile(r"([-+−(]?\s*[A-Z]{0,2}[^\w\s.,+-]?)\s*[-+−]?([\d.,'’\s]*\d)(?:[eE][-+]?\d+)?\s*([^\w\s]?)\)?")
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,20}\.[0-9]{1,20}")
 _KINDS = {
     "timestamp": re.compile(rf"(?:[a-z]+,? )?(?:{_DAY}).*\d:\d\d.*", re.IGNORECASE),
     "date": re.compile(rf"(?:[a-z]+,? )?(?:{_DAY})", re.IGNORECASE),
@@ -35,6 +36,10 @@ class FieldProfile:
         present = text.drop_nulls()
         fresh = set(present.gather_every(len(present) // SAMPLE + 1).to_list()) - self._seen
         self._seen |= fresh
+        if is_number and self.decimal_mark != "," and (plain := set(filter(_PLAIN_DECIMAL.fullmatch, fresh))):
+            self.kinds["decimal"] += len(plain)
+            self.spellings["9"] += len(plain)
+            fresh -= plain
         for value in fresh:
             bare = value.removesuffix(unit).removeprefix(unit).strip() if unit and is_number else value
             self.kinds[kind := kind_of(bare, self.decimal_mark or ".")] += 1

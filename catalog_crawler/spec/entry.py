@@ -49,10 +49,10 @@ class Entry(Model):
     )
     transport: Transport = Field(description="Where it is. The `kind` follows from the address.")
     auth: OnDemand[Auth] = Field(
-        default_factory=lambda: Anonymous(mode="anonymous"), description="Default: `anonymous`."
+        default_factory=lambda: Anonymous.model_construct(mode="anonymous"), description="Default: `anonymous`."
     )
     discovery: Discovery = Field(
-        default_factory=lambda: StaticPath(kind="static_path"), description="Default: `static_path`."
+        default_factory=lambda: StaticPath.model_construct(kind="static_path"), description="Default: `static_path`."
     )
     flow: OnDemand[Flow | None] = Field(
         default=None, description="Steps through the site, from the transport's address on."

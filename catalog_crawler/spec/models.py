@@ -90,9 +90,13 @@ class SourceBudget(Model):
 class Models(Model):
     """Language models. They propose; their answers are checked before they are used."""
 
-    routes: Routes = Field(default_factory=Routes, description="The model for each purpose.")
-    per_day: DailyBudget = Field(default_factory=DailyBudget, description="The budget of the whole workspace.")
-    per_source_per_day: SourceBudget = Field(default_factory=SourceBudget, description="The budget of each source.")
+    routes: Routes = Field(default_factory=Routes.model_construct, description="The model for each purpose.")
+    per_day: DailyBudget = Field(
+        default_factory=DailyBudget.model_construct, description="The budget of the whole workspace."
+    )
+    per_source_per_day: SourceBudget = Field(
+        default_factory=SourceBudget.model_construct, description="The budget of each source."
+    )
     attempts_per_question: int = Field(
         default=2, ge=1, le=10, description="How often in a day one model is asked a question that it fails to answer."
     )

@@ -7,6 +7,7 @@ from pydantic import Field
 from catalog_crawler.spec.agent import AgentSetting, Builtin
 from catalog_crawler.spec.base import Duration, Model
 from catalog_crawler.spec.models import Models
+from catalog_crawler.spec.on_demand import OnDemand
 from catalog_crawler.spec.routes import UnblockingPolicy
 from catalog_crawler.spec.secrets import Reference, references_in
 from catalog_crawler.spec.witness import WitnessSetting
@@ -54,7 +55,7 @@ class Secrets(Model):
 class Policy(Model):
     """`policy.yaml`"""
 
-    politeness: Ceiling = Field(default_factory=Ceiling, description="Default: no ceiling.")
+    politeness: Ceiling = Field(default_factory=Ceiling.model_construct, description="Default: no ceiling.")
     domains: dict[str, Domain] = Field(default={}, description="Limits by domain name.")
     denied_domains: list[str] = Field(default=[], description="Never requested, nor are their subdomains.")
     allow_private_hosts: list[str] = Field(
@@ -63,12 +64,20 @@ class Policy(Model):
     drop_folders: list[str] = Field(
         default=[], description="Folders on this machine that entries may read, with all below them."
     )
-    secrets: Secrets = Field(default_factory=Secrets, description="Bindings of secrets to hosts and owners.")
-    healing: Healing = Field(default_factory=Healing, description="Repairs of broken selectors.")
-    unblocking: UnblockingPolicy = Field(default_factory=UnblockingPolicy, description="Paid routes. Default: none.")
+    secrets: Secrets = Field(
+        default_factory=Secrets.model_construct, description="Bindings of secrets to hosts and owners."
+    )
+    healing: Healing = Field(default_factory=Healing.model_construct, description="Repairs of broken selectors.")
+    unblocking: OnDemand[UnblockingPolicy] = Field(
+        default_factory=UnblockingPolicy.model_construct, description="Paid routes. Default: none."
+    )
     witness: WitnessSetting | None = Field(default=None, description="A second look at pages. Default: none.")
-    agent: AgentSetting = Field(default_factory=Builtin, description="The browser agent, and triage.")
-    models: Models = Field(default_factory=Models, description="Language models and their budgets. Default: none.")
+    agent: OnDemand[AgentSetting] = Field(
+        default_factory=Builtin.model_construct, description="The browser agent, and triage."
+    )
+    models: OnDemand[Models] = Field(
+        default_factory=Models.model_construct, description="Language models and their budgets. Default: none."
+    )
 
     @property
     def own_secrets(self) -> list[str]:

@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
 
 from catalog_crawler.crawling.overrides import require_readable
-from catalog_crawler.crawling.startup import quick_start
+from catalog_crawler.crawling.startup import import_http_client_meanwhile, quick_start
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 
 
@@ -17,6 +17,7 @@ class Command(crawl.Command):
         super().add_options(parser)
         # The last hook before Scrapy loads the spider, and with it all the rest.
         with quick_start():
+            import_http_client_meanwhile()
             import catalog_crawler.crawling.spider  # noqa: F401
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:

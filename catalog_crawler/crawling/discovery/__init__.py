@@ -10,7 +10,6 @@ from catalog_crawler.crawling.discovery.hooked import after_hooks
 from catalog_crawler.crawling.discovery.increments import Increments
 from catalog_crawler.crawling.discovery.known import fetch_in_order, numbers_pages, refusing_repeats
 from catalog_crawler.crawling.discovery.pages import follow_pages
-from catalog_crawler.crawling.discovery.selection import selected
 from catalog_crawler.crawling.failures import BadStatus
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.requests import Ask
@@ -91,6 +90,8 @@ class _Finder:
         return refusing_repeats(files, self._extraction.examine) if numbers_pages(self._entry) else files
 
     async def _selected(self, first: Ask) -> Files:
+        from catalog_crawler.crawling.discovery.selection import selected
+
         asks = await selected(self._entry, first, self._fetcher)
         async with aclosing(fetch_in_order(self._wanted(asks), self._fetcher, self._concurrency)) as files:
             async for file in files:
