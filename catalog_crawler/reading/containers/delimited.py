@@ -26,6 +26,8 @@ _TAIL_CHARACTERS = 16_000
 _DELIMITERS = "\t;|,"
 _STAND_IN = "\x1f"
 _MOST_FAST_COLUMNS = 300
+# The quote, and the blanks other than the space.
+_UNCOMMON = '"\t\v\f\x1c\x1d\x1e\x1f'
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
@@ -174,22 +176,45 @@ def _without_blanks_after_quotes(line: str, quote: str, separator: str) -> str:
 
 def _read_regular(block: str, delimiter: str, width: int) -> pl.DataFrame | None:
     """The block's cells if each line is one record of the table's width, with nothing to trim. Polars pads silently."""
+    # Polars takes these first characters for a byte-order mark and for compression.
+    if block.startswith(("\ufeff", "x^", "x\x01")):
+        return None
+    schema = {str(index): pl.String() for index in range(width)}
+    is_common = block.isascii() and not any(character in block for character in _UNCOMMON if character != delimiter)
+    try:
+        if not (is_common or _has_regular_lines(block, delimiter, width)):
+            return None
+        cells = pl.read_csv(block.encode(), has_header=False, separator=delimiter, schema=schema)
+        if is_common and _adds_up(cells, block):
+            return cells
+        if is_common and not _has_regular_lines(block, delimiter, width):
+            return None
+    except pl.exceptions.PolarsError:
+        return None
+    # Looking for one character is many times quicker than looking for two.
+    if '"' in block and '""' in block:
+        cells = cells.select(pl.all().replace("", None))
+    return cells if len(cells) == block.count("\n") else None
+
+
+def _adds_up(cells: pl.DataFrame, block: str) -> bool:
+    """A quick proof for ASCII with no quotes: no line is short, and cells and separators account for every byte."""
+    if cells[:, -1].has_nulls():
+        return False
+    texts, has_returns = pl.all().str, "\r" in block
+    padded = [texts.starts_with(" "), texts.ends_with(" ")] if " " in block else []
+    doubts = [*padded, *([texts.contains("\r", literal=True)] if has_returns else [])]
+    size, is_in_doubt = cells.select(
+        size=pl.sum_horizontal(texts.len_bytes().sum()), doubt=pl.any_horizontal(False, *(d.any() for d in doubts))
+    ).row(0)
+    separators = cells.width * len(cells) + (block.count("\r\n") if has_returns else 0)
+    return not is_in_doubt and size + separators == len(block)
+
+
+def _has_regular_lines(block: str, delimiter: str, width: int) -> bool:
     separator = pl.escape_regex(delimiter)
     edge, inner = rf'[^\s\x1c-\x1f"{separator}]', rf'[^\r\n"{separator}]'
     quoted_edge, quoted_inner = r'(?:[^\s\x1c-\x1f"]|"")', r'(?:[^\r\n"]|"")'
     cell = rf'(?:{edge}(?:{inner}*{edge})?|"(?:{quoted_edge}(?:{quoted_inner}*{quoted_edge})?)?")?'
     lines = rf"\A(?:{cell}(?:{separator}{cell}){{{width - 1}}}\r?\n)*\z"
-    schema = {str(index): pl.String() for index in range(width)}
-    # Polars takes these first characters for a byte-order mark and for compression.
-    if block.startswith(("\ufeff", "x^", "x\x01")):
-        return None
-    try:
-        if not pl.Series([block]).str.contains(lines).item():
-            return None
-    except pl.exceptions.ComputeError:
-        return None
-    cells = pl.read_csv(block.encode(), has_header=False, separator=delimiter, schema=schema)
-    # Looking for one character is many times quicker than looking for two.
-    if '"' in block and '""' in block:
-        cells = cells.select(pl.all().replace("", None))
-    return cells if len(cells) == block.count("\n") else None
+    return bool(pl.Series([block]).str.contains(lines).item())

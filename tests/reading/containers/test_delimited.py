@@ -172,3 +172,12 @@ def test_a_large_file_keeps_every_row_and_its_position(space):
     assert rows(space, "\n".join(["port,ships", *lines])) == [(f"p{number}", number) for number in range(30_000)]
     lines[20_000] = "p,many"
     assert list(read(space, "\n".join(["port,ships", *lines])).rejects) == [20_002]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "odd", ["1", "1,2,3", "1,2,", "1|1,2,3", "", " 1,2", "1 ,2", "1,2 ", "\r,2", "1\r1,2", "1,2\r\r", "1,\t2"]
+)
+def test_one_odd_line_keeps_a_block_without_quotes_from_being_read_whole(odd, end):
+    assert delimited._read_regular(f"a b,c{end}1,2{end}", ",", 2).rows() == [("a b", "c"), ("1", "2")]
+    assert delimited._read_regular(f"a b,c|{odd}|1,2|".replace("|", end), ",", 2) is None
