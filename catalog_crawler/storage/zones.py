@@ -3,6 +3,7 @@
 import fcntl
 import io
 import shutil
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -14,6 +15,10 @@ from catalog_crawler.storage.stored import FORMAT_VERSION, flush_to_disk, read_s
 
 if TYPE_CHECKING:
     import polars as pl
+
+# A part of so many rows is written and flushed in the background, while the next one is checked.
+_LARGE_PART = 50_000
+_WRITER = ThreadPoolExecutor(1, "writer")
 
 
 class RunFolders:
@@ -28,14 +33,23 @@ class RunFolders:
         self.rejected = self.quarantine / "rejected.jsonl"
         # The curated folder holds Parquet alone, so that any reader can open it; the verdict stands with the bytes.
         self._verdict = self.raw.path / "run.json"
+        self._writing: list[Future[None]] = []
 
     def stage(self, number: int, rows: "pl.DataFrame", artifact: str, schema_ref: str) -> None:
+        self._finish_writing()
         (folder := _of(artifact, self.staging)).mkdir(parents=True, exist_ok=True)
         about = {"format_version": str(FORMAT_VERSION), "schema_ref": schema_ref}
         metadata = {f"catalog_crawler.{key}": value for key, value in about.items()}
-        # Written by Python, so that a full disk is an OSError here as everywhere else.
-        rows.write_parquet(part := io.BytesIO(), compression="snappy", metadata=metadata)
-        (folder / f"part-{number:05}.parquet").write_bytes(part.getbuffer())
+        path = folder / f"part-{number:05}.parquet"
+        if len(rows) < _LARGE_PART:
+            _write_part(rows, path, metadata)
+        else:
+            self._writing.append(_WRITER.submit(_write_part, rows, path, metadata, durable=True))
+
+    def _finish_writing(self) -> None:
+        """Raises what a write in the background met with."""
+        while self._writing:
+            self._writing.pop().result()
 
     def set_aside(self, rejects: "pl.DataFrame") -> None:
         import polars as pl
@@ -46,6 +60,7 @@ class RunFolders:
 
     def publish(self, verdict: RunRecord) -> None:
         """The rename is the commit. The verdict goes first, so that the ledger can follow after a kill."""
+        self._finish_writing()
         write_stored(self._verdict, asdict(verdict), durable=True)
         for path in (*self.staging.rglob("*"), self.staging):
             flush_to_disk(path)
@@ -55,6 +70,7 @@ class RunFolders:
         return RunRecord.from_dict(read_stored(self._verdict)) if self.curated.is_dir() else None
 
     def hold(self, verdict: RunRecord) -> None:
+        wait(self._writing)
         if self.staging.is_dir():
             shutil.rmtree(self.quarantine / "held", ignore_errors=True)
             _move(self.staging, self.quarantine / "held")
@@ -65,6 +81,7 @@ class RunFolders:
         (self.quarantine / "run.json").unlink(missing_ok=True)
 
     def discard_unpublished(self) -> None:
+        wait(self._writing)
         shutil.rmtree(self.staging, ignore_errors=True)
         self._verdict.unlink(missing_ok=True)
 
@@ -107,6 +124,14 @@ class SourceLock:
 
 def _of(artifact: str, run_folder: Path) -> Path:
     return run_folder if artifact == MAIN else run_folder / f"artifact={artifact}"
+
+
+def _write_part(rows: "pl.DataFrame", path: Path, metadata: dict[str, str], *, durable: bool = False) -> None:
+    # Written by Python, so that a full disk is an OSError here as everywhere else.
+    rows.write_parquet(part := io.BytesIO(), compression="snappy", metadata=metadata)
+    path.write_bytes(part.getbuffer())
+    if durable:
+        flush_to_disk(path)
 
 
 def _move(folder: Path, target: Path) -> None:

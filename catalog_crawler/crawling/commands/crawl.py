@@ -1,6 +1,7 @@
 """`scrapy crawl`, with the run's verdict as its exit code. The stock command exits 0 after any failure."""
 
 import argparse
+import gc
 import sys
 
 from scrapy.commands import crawl
@@ -49,6 +50,8 @@ class Command(crawl.Command):
             self.exitcode = 1
             return
         self.crawler_process.start()
+        # The process is about to end, and would otherwise search all that the run made for garbage.
+        gc.freeze()
         spider = crawler.spider
         outcome = spider.outcome if isinstance(spider, SourceSpider) else None
         print(outcome or "The crawl could not start; the log above says why.", file=sys.stderr)
