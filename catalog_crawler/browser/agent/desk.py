@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
-from playwright.async_api import ElementHandle, Error, Frame, Page
+from playwright.async_api import ElementHandle, Error, Page
 
 from catalog_crawler.browser.agent.naming import IS_SECRET, Element, element_at, element_of
 from catalog_crawler.browser.agent.task import AgentFailed
 from catalog_crawler.browser.agent.view import Node, Outliner, Part, walk
 from catalog_crawler.browser.failures import StepFailed
+from catalog_crawler.browser.screenshot import loaded_frames
 from catalog_crawler.spec.errors import listed, quoted
 from catalog_crawler.spec.flow.actions import Click, Input, Reveal, Scroll, Select
 from catalog_crawler.spec.flow.targets import Target
@@ -100,7 +101,7 @@ class Desk:
         """Before a screenshot leaves this machine, since nothing can be taken out of one."""
         async with self._looking():
             shown = await self._values(_SHOWN_VALUES)
-            for frame in self._frames:
+            for frame in loaded_frames(self.page):
                 with suppress(Error):
                     shown.append(await frame.evaluate("document.documentElement.innerText ?? ''"))
             is_typed = {*shown} & {*await self._values(_SECRET_VALUES)} - {""}
@@ -187,11 +188,6 @@ class Desk:
             return (await frame.evaluate_handle(_AT_POINT, [where[0] - box["x"], where[1] - box["y"]])).as_element()
         return handle
 
-    @property
-    def _frames(self) -> list[Frame]:
-        """A lazy frame has no document until it is scrolled to, and Playwright would wait for one for ever."""
-        return [frame for frame in self.page.frames if frame.url]
-
     async def _tree(self) -> list[Node]:
         lazy = [await frame.frame_element() for frame in self.page.frames if not frame.url]
         styles = [await element.evaluate(_HIDE) for element in lazy]
@@ -202,7 +198,7 @@ class Desk:
 
     async def _values(self, script: str) -> list[str]:
         values = []
-        for frame in self._frames:
+        for frame in loaded_frames(self.page):
             try:
                 values += await frame.locator("input, textarea").evaluate_all(script)
             except Error:

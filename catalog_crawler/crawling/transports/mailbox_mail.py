@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
+from catalog_crawler.crawling.discovery.selection import is_wanted
 from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.listing import Listed
 from catalog_crawler.crawling.transports.mailbox_links import links_in
@@ -124,8 +125,7 @@ class FolderReader:
 
     def _wants(self, name: str) -> bool:
         """Chosen here already, so that private links and the names of other files are not stored with the run."""
-        match, exclude = self._selection.match, self._selection.exclude
-        return bool(re.search(match or "", name)) and not (exclude and re.search(exclude, name))
+        return is_wanted(self._selection, name)
 
     def _digest(self, uid: int) -> str:
         digest = hashlib.sha256()
