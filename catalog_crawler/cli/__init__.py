@@ -1,47 +1,38 @@
-"""The command line. Commands import what they need when they run, so that `--help` starts quickly."""
+"""The command line. A command's module is imported when it is called, so that each starts quickly."""
 
 import io
 import logging
 import os
 import sys
+from importlib import import_module
 
 import typer
 
-from catalog_crawler.cli import (
-    collecting,
-    consuming,
-    contracts,
-    doctor,
-    fixtures,
-    flows,
-    inspecting,
-    recording,
-    reviewing,
-    series,
-    sources,
-)
-from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.cli.commands import PLACES, overview
+from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest, quoted, suggest
 
-app = typer.Typer(
-    help="Governed data feeds from YAML catalog entries. The workspace is CATALOG_HOME, or the current folder.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-_PANELS = {
-    "Author": (sources.init, inspecting.patterns, recording.record, sources.check, consuming.preview, sources.approve),
-    "Collect": (collecting.run, series.backfill, collecting.reprocess),
-    "Inspect": (inspecting.list_, inspecting.runs, inspecting.show, series.periods, inspecting.audit, doctor.doctor),
-    "Decide": (reviewing.release, reviewing.reject),
-    "Use": (consuming.export, consuming.trace),
-}
-for _panel, _commands in _PANELS.items():
-    for _command in _commands:
-        app.command(_command.__name__.rstrip("_"), rich_help_panel=_panel)(_command)
-app.add_typer(contracts.app, name="schema", rich_help_panel="Author")
-app.add_typer(flows.app, name="flow", rich_help_panel="Author")
-app.add_typer(reviewing.app, name="repairs", rich_help_panel="Decide")
-app.add_typer(fixtures.app, name="fixtures", rich_help_panel="Author")
+
+def command_app(name: str) -> typer.Typer:
+    module, _, attribute = PLACES[name].partition(":")
+    found = getattr(import_module(f"catalog_crawler.cli.{module}"), attribute or name)
+    if isinstance(found, typer.Typer):
+        app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+        app.add_typer(found, name=name)
+        return app
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, callback=lambda: None)
+    app.command(name)(found)
+    return app
+
+
+def _dispatch(arguments: list[str]) -> None:
+    if not arguments or arguments[0] in ("--help", "-h"):
+        print(overview())
+        sys.exit(0 if arguments else InvalidRequest.exit_code)
+    if arguments[0] not in PLACES:
+        hint = suggest(arguments[0], PLACES)
+        hint = hint if hint.endswith("?") else "`catalog-crawler --help` lists them."
+        raise InvalidRequest(f"There is no command {quoted(arguments[0])}. {hint}")
+    command_app(arguments[0])(arguments, prog_name="catalog-crawler")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -50,7 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
         # Collected text need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="catalog-crawler")
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
     except CatalogCrawlerError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_code)

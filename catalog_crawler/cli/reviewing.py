@@ -15,7 +15,7 @@ Run = Annotated[str, typer.Argument(help="Its id, or the start or end of it.", s
 Number = Annotated[int, typer.Argument(help="The repair's number.", min=1, max=2**31, show_default=False)]
 By = Annotated[str, typer.Option(help="Who decides; it goes into the audit trail.", show_default=False)]
 ByLogin = Annotated[str, typer.Option(envvar=["LOGNAME", "USER"], help="Who decides. Default: your login name.")]
-_NOBODY_NAMED = "unnamed user"
+NOBODY_NAMED = "unnamed user"
 
 
 def release(run: Run, by: By, as_json: AsJson = False) -> None:
@@ -29,16 +29,6 @@ def release(run: Run, by: By, as_json: AsJson = False) -> None:
     if as_json:
         print_json(record.summary())
     raise typer.Exit(record.exit_code)
-
-
-def reject(run: Run, by: ByLogin = _NOBODY_NAMED, as_json: AsJson = False) -> None:
-    """Close a held run without publishing it."""
-    from catalog_crawler.operations import review
-
-    record = review.reject(workspace(), run, by)
-    tell(f"{record.source}: run {record.run_id} is rejected. Its files stay in the quarantine zone.")
-    if as_json:
-        print_json(record.summary())
 
 
 @app.command("list")
@@ -80,7 +70,7 @@ def show(number: Number, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def accept(number: Number, by: ByLogin = _NOBODY_NAMED) -> None:
+def accept(number: Number, by: ByLogin = NOBODY_NAMED) -> None:
     """Vouch for a repair, so that runs use it."""
     from catalog_crawler.operations import repairs
 
@@ -89,7 +79,7 @@ def accept(number: Number, by: ByLogin = _NOBODY_NAMED) -> None:
 
 
 @app.command()
-def revoke(number: Number, by: ByLogin = _NOBODY_NAMED, as_json: AsJson = False) -> None:
+def revoke(number: Number, by: ByLogin = NOBODY_NAMED, as_json: AsJson = False) -> None:
     """Stop using a repair, and print the published runs that relied on it."""
     from catalog_crawler.operations import repairs
 

@@ -1,4 +1,4 @@
-"""Commands that make, check and approve a workspace's files."""
+"""Commands that make and check a workspace's files."""
 
 import os
 from dataclasses import asdict
@@ -9,12 +9,9 @@ import typer
 
 from catalog_crawler.cli.terminal import (
     AsJson,
-    Everything,
     Names,
     counted,
-    named_or_all,
     print_json,
-    printable,
     tell,
     workspace,
 )
@@ -46,28 +43,3 @@ def check(names: Names = None, as_json: AsJson = False) -> None:
         checked = f"{counted(report.entries, 'entry', 'entries')} and {counted(report.contracts, 'contract')}"
         tell(f"Checked {checked}: {counted(len(report.mistakes), 'mistake')}.")
     raise typer.Exit(InvalidRequest.exit_code if report.mistakes else 0)
-
-
-def approve(
-    by: Annotated[str, typer.Option(help="Who approves; it goes into the audit trail.", show_default=False)],
-    names: Names = None,
-    everything: Everything = False,
-    as_json: AsJson = False,
-) -> None:
-    """Freeze an entry and its contract as the version that runs, and show the diff."""
-    from catalog_crawler.operations import approval
-
-    space, approvals, exit_code = workspace(), [], 0
-    for name in named_or_all(names, everything, space.entry_names()):
-        try:
-            approvals.append(done := approval.approve(space, name, by))
-        except InvalidRequest as refusal:
-            tell(f"{refusal}\n{name}: not approved.")
-            exit_code = refusal.exit_code
-            continue
-        if done.diff and not as_json:
-            print(printable(done.diff), flush=True)
-        tell(f"{name}: {'approved as' if done.is_new else 'no change since'} version {done.version}.")
-    if as_json:
-        print_json(list(map(asdict, approvals)))
-    raise typer.Exit(exit_code)

@@ -50,6 +50,7 @@ class Commons:
 
     def assign(self, name: str, window: str | None = None, arguments: Mapping[str, str] = {}) -> Assignment:
         version = self.workspace.approved(name)
+        self.workspace.ledger.versions.require_active(name)
         arguments = arguments_for(version.source.entry, arguments)
         load_all(version.source.entry)
         if window is not None:

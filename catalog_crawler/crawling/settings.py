@@ -64,15 +64,19 @@ DOWNLOADER_MIDDLEWARES = {
     "middlewares.politeness.PolitenessMiddleware": 950,
 }
 
-# Pipelines close in reverse order, so the raw manifest is sealed before the run is published.
+# Pipelines close in reverse order, so the raw manifest is sealed before the run is published, and indexed after.
 ITEM_PIPELINES = {
     "pipelines.validate.ValidatePipeline": 100,
+    "pipelines.vectorize.VectorizePipeline": 700,
     "pipelines.land_curated.LandCuratedPipeline": 800,
     "pipelines.land_raw.LandRawPipeline": 900,
 }
 
 EXTENSIONS_BASE = _without(default_settings.EXTENSIONS_BASE, "FeedExporter", "TelnetConsole", "RemoteControl")
-EXTENSIONS = {"catalog_crawler.crawling.feeds.PublishedRowsExporter": 0}
+EXTENSIONS = {
+    "catalog_crawler.crawling.feeds.PublishedRowsExporter": 0,
+    "catalog_crawler.fleet.extension.Monitoring": 10,
+}
 FEED_EXPORTERS = {
     "csv": "catalog_crawler.crawling.feeds.InertCsvExporter",
     "xml": "catalog_crawler.crawling.feeds.WellFormedXmlExporter",

@@ -23,7 +23,6 @@ from catalog_crawler.spec.artifact_rules import SPIDER_ARGUMENTS
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
-from catalog_crawler.storage.zones import SourceLock
 
 _LOCK_POLL_SECONDS = 0.2
 
@@ -38,7 +37,7 @@ class SourceSpider(Spider):
         self.source = assignment.version.name
         self.run: Run | None = None
         self.outcome: RunRecord | CatalogCrawlerError | None = None
-        self._lock = SourceLock(assignment.commons.workspace.data, self.source)
+        self._lock = assignment.commons.workspace.lock(self.source)
         self._fetcher: Fetcher | None = None
         commons, entry = assignment.commons, assignment.version.source.entry
         # A preview runs in a scratch workspace, but its secrets and rotating tokens are those of the real one.

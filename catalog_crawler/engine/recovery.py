@@ -9,7 +9,7 @@ def recover(workspace: Workspace, source: str) -> None:
     """Needs the source's lock: with it held, a run that is still `running` has no process."""
     for record in workspace.ledger.runs.in_state(source, State.RUNNING):
         folders = workspace.folders(record)
-        if verdict := folders.committed_verdict():
+        if verdict := folders.abandon():
             follow_commit(workspace, verdict)
             continue
         folders.discard_unpublished()

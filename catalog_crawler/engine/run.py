@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -221,7 +220,7 @@ class Run:
         self._landed = landed
         if self.is_unchanged and not self.error:
             # The published run has these bytes already.
-            shutil.rmtree(self.folders.raw.path, ignore_errors=True)
+            self.folders.discard_raw()
             return
         joined = [[name, ref, run.run_id] for (name, ref), run in self._joined.runs.items() if run]
         about: dict[str, object] = {"source": self.source.name, "run_id": self.record.run_id, "joined": joined}

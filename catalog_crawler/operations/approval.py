@@ -12,7 +12,8 @@ from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.secrets import references_in
-from catalog_crawler.storage.workspace import Draft, Workspace
+from catalog_crawler.storage.catalog import Draft
+from catalog_crawler.storage.workspace import Workspace
 
 
 @dataclass(frozen=True)

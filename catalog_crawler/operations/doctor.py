@@ -22,7 +22,8 @@ from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.routes import BROWSER
 from catalog_crawler.spec.secrets import references_in
 from catalog_crawler.storage.audit import SYSTEM
-from catalog_crawler.storage.workspace import POLICY_FILE, Workspace
+from catalog_crawler.storage.catalog import POLICY_FILE
+from catalog_crawler.storage.workspace import Workspace
 
 NEAR_EXPIRY = timedelta(days=30)
 

@@ -11,7 +11,6 @@ from catalog_crawler.storage.raw import share
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.versions import Version
 from catalog_crawler.storage.workspace import Workspace
-from catalog_crawler.storage.zones import SourceLock
 
 
 def reprocess(
@@ -20,7 +19,7 @@ def reprocess(
     """Oldest first. A run that is published supersedes its original; one that is held leaves it in place."""
     version = workspace.approved(name)
     policy = workspace.policy()
-    with SourceLock(workspace.data, name):
+    with workspace.lock(name):
         recover(workspace, name)
         published = {run.collected_at: run for run in workspace.ledger.runs.in_state(name, State.PUBLISHED)}
         named = [_with_bytes(workspace, name, run_id) for run_id in run_ids]

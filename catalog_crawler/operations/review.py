@@ -8,7 +8,6 @@ from catalog_crawler.operations.reprocess import rebuild
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
-from catalog_crawler.storage.zones import SourceLock
 
 
 def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
@@ -17,7 +16,7 @@ def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
     For a published run with fields that the gate blanked, a run that has them takes its place.
     """
     by, source = require_name(by), find_run(workspace, run_id).source
-    with SourceLock(workspace.data, source):
+    with workspace.lock(source):
         recover(workspace, source)
         record = find_run(workspace, run_id)
         fields = [found for own in record.by_artifact().values() for found in own.provenance.values()]
@@ -41,7 +40,7 @@ def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
 def reject(workspace: Workspace, run_id: str, by: str) -> RunRecord:
     """Closes a held run for good. Its files stay."""
     by, source = require_name(by), find_run(workspace, run_id).source
-    with SourceLock(workspace.data, source):
+    with workspace.lock(source):
         recover(workspace, source)
         record = find_run(workspace, run_id)
         _require_open(workspace, record)

@@ -10,7 +10,8 @@ from catalog_crawler.spec.document import Keys
 from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake, suggest
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.steps import Join
-from catalog_crawler.storage.workspace import POLICY_FILE, Draft, Workspace
+from catalog_crawler.storage.catalog import POLICY_FILE, Draft
+from catalog_crawler.storage.workspace import Workspace
 
 
 @dataclass

@@ -14,12 +14,16 @@ from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.errors import quoted, suggest
 from catalog_crawler.spec.field import Cleaning, Reading
 from catalog_crawler.spec.flow.graph import Flow
+from catalog_crawler.spec.monitoring import Monitors
 from catalog_crawler.spec.names import SchemaRef, SourceName
 from catalog_crawler.spec.on_demand import OnDemand
 from catalog_crawler.spec.patterns import PATTERNS
 from catalog_crawler.spec.periods import Calendar
 from catalog_crawler.spec.request_rules import require_fitting_parts
+from catalog_crawler.spec.review import Review
 from catalog_crawler.spec.routes import Unblocking
+from catalog_crawler.spec.schedule import Schedule
+from catalog_crawler.spec.search import Vectorizing
 from catalog_crawler.spec.steps import Join, Step
 from catalog_crawler.spec.transport import Transport
 from catalog_crawler.spec.witness import WitnessSetting
@@ -76,8 +80,16 @@ class Entry(Model):
     )
     hooks: Hooks = Field(default_factory=Hooks, description="Installed functions that see the data on its way.")
     timezone: Zone | None = Field(default=None, description="What `tz: source_local` means.")
-    schedule: Annotated[str, StringConstraints(min_length=1)] | None = Field(
-        default=None, description="The intended cadence, such as `rate(5 minutes)`. It is recorded and listed."
+    schedule: OnDemand[Schedule | None] = Field(
+        default=None, description="When `serve` runs it, such as `rate(5 minutes)` or `cron(0 6 * * *)`."
+    )
+    monitors: OnDemand[Monitors] = Field(
+        default_factory=Monitors.model_construct, description="What its owner is alerted to."
+    )
+    review: OnDemand[Review | None] = Field(default=None, description="Records of low confidence wait for a person.")
+    vectorize: OnDemand[Vectorizing] = Field(default=False, description="`true` indexes its rows for `search`.")
+    entitlement: Annotated[str, StringConstraints(min_length=1)] | None = Field(
+        default=None, description="What a caller must hold to see it in the console, the API and the agent tools."
     )
     politeness: Politeness = Field(default_factory=Politeness, description="Rate and robots.txt.")
     checks: Checks = Field(default_factory=Checks, description="Limits that hold a run.")

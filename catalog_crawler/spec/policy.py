@@ -5,10 +5,16 @@ from typing import Literal
 from pydantic import Field
 
 from catalog_crawler.spec.agent import AgentSetting, Builtin
+from catalog_crawler.spec.approval import Approvals
 from catalog_crawler.spec.base import Duration, Model
+from catalog_crawler.spec.fleet import Fleet
+from catalog_crawler.spec.identity import Identity
 from catalog_crawler.spec.models import Models
+from catalog_crawler.spec.monitoring import Alerting, Owner
 from catalog_crawler.spec.on_demand import OnDemand
+from catalog_crawler.spec.retention import Retention
 from catalog_crawler.spec.routes import UnblockingPolicy
+from catalog_crawler.spec.search import Search
 from catalog_crawler.spec.secrets import Reference, references_in
 from catalog_crawler.spec.witness import WitnessSetting
 
@@ -77,6 +83,19 @@ class Policy(Model):
     )
     models: OnDemand[Models] = Field(
         default_factory=Models.model_construct, description="Language models and their budgets. Default: none."
+    )
+    fleet: OnDemand[Fleet] = Field(default_factory=Fleet.model_construct, description="Attempts, leases and batches.")
+    owners: OnDemand[dict[str, Owner]] = Field(default={}, description="Where alerts go, by the entries' `owner`.")
+    alerts: OnDemand[Alerting] = Field(
+        default_factory=Alerting.model_construct, description="How alerts and events are sent."
+    )
+    retention: OnDemand[Retention] = Field(
+        default_factory=Retention.model_construct, description="How long things are kept."
+    )
+    approvals: OnDemand[Approvals] = Field(default_factory=Approvals.model_construct, description="Who may approve.")
+    search: OnDemand[Search] = Field(default_factory=Search.model_construct, description="The embedding model.")
+    identity: OnDemand[Identity] = Field(
+        default_factory=Identity.model_construct, description="Sign-in to the console, the API and the agent tools."
     )
 
     @property

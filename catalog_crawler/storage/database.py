@@ -11,7 +11,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError, Prog
 
 from catalog_crawler.spec.errors import CatalogCrawlerError
 
-REVISION = "0001"
+REVISION = "0007"
 BUSY_SECONDS = 30
 
 

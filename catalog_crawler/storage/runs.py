@@ -15,6 +15,7 @@ _CHUNK = 500
 
 
 class State(StrEnum):
+    QUEUED = "queued"
     RUNNING = "running"
     PUBLISHED = "published"
     UNCHANGED = "unchanged"
@@ -63,6 +64,10 @@ class RunRecord:
     fingerprint: str | None = None
     same_as: str | None = None
     replaces: str | None = None
+    # The run whose records, accepted in a review, this one publishes. It adds to that run, and is no collection.
+    accepted_from: str | None = None
+    attempt: int = 1
+    trace_id: str | None = None
     # What a person made of a held run: released or rejected.
     decision: str | None = None
     decided_by: str | None = None
@@ -161,6 +166,7 @@ class Runs:
         self, source: str, *, schema_ref: str | None = None, before: str | None = None, with_rows: bool = False
     ) -> RunRecord | None:
         conditions: list[ColumnElement[bool]] = [runs.c.source == source, runs.c.state == State.PUBLISHED]
+        conditions += [runs.c.accepted_from.is_(None)]
         conditions += [runs.c.schema_ref == schema_ref] if schema_ref else []
         conditions += [runs.c.collected_at < before] if before else []
         conditions += [runs.c.records > 0] if with_rows else []
@@ -171,6 +177,7 @@ class Runs:
         """The last run that got all its bytes, whatever became of them."""
         states = (State.PUBLISHED, State.UNCHANGED, State.QUARANTINED)
         query = select(runs).where(runs.c.source == source, runs.c.state.in_(states), runs.c.collected_at < before)
+        query = query.where(runs.c.accepted_from.is_(None))
         return next(iter(self._fetch(query.order_by(runs.c.run_id.desc()).limit(1))), None)
 
     def _fetch(self, query: "Select[*tuple[Any, ...]]", *, with_events: bool = False) -> list[RunRecord]:

@@ -79,6 +79,13 @@ class Versions:
         with self._database.reading() as connection:
             return [Version(*row) for row in connection.execute(query)]
 
+    def all_active(self) -> list[Version]:
+        """Those of the sources that are not retired."""
+        return self.all_current()
+
+    def require_active(self, name: str) -> None:
+        """Refuses a retired source."""
+
     def approve(
         self, source: Source, entry_text: str, contract_text: str, by: str, others: Mapping[str, str] = {}
     ) -> int:

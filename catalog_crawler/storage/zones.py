@@ -3,7 +3,9 @@
 import fcntl
 import io
 import shutil
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -58,13 +60,26 @@ class RunFolders:
         with self.rejected.open("ab") as lines:
             lines.write(rejects.with_columns(format_version=pl.lit(FORMAT_VERSION)).write_ndjson().encode())
 
-    def publish(self, verdict: RunRecord) -> None:
-        """The rename is the commit. The verdict goes first, so that the ledger can follow after a kill."""
+    def publish(self, verdict: RunRecord, last_check: Callable[[], None] = lambda: None) -> None:
+        """The rename is the commit. The verdict goes first, so that the ledger can follow after a kill.
+
+        `last_check` is called when all is staged, and stops the commit by raising.
+        """
         self._finish_writing()
         write_stored(self._verdict, asdict(verdict), durable=True)
         for path in (*self.staging.rglob("*"), self.staging):
             flush_to_disk(path)
+        last_check()
         _move(self.staging, self.curated)
+
+    def abandon(self) -> RunRecord | None:
+        """After this, an attempt that has passed its last check cannot commit. If it already has, gives its verdict."""
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.staging.rename(self.staging.with_suffix(".abandoned")), ignore_errors=True)
+        return self.committed_verdict()
+
+    def discard_raw(self) -> None:
+        shutil.rmtree(self.raw.path, ignore_errors=True)
 
     def committed_verdict(self) -> RunRecord | None:
         return RunRecord.from_dict(read_stored(self._verdict)) if self.curated.is_dir() else None

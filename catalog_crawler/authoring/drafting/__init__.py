@@ -1,0 +1,1 @@
+"""From a sample to a draft entry and contract, with no model."""

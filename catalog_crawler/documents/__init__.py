@@ -1,0 +1,1 @@
+"""Published rows as a retrieval corpus: chunks, embeddings, the index and search."""

@@ -1,0 +1,1 @@
+"""Runs sources unattended: schedules, leases, Scrapyd, monitors and alerts."""

@@ -1,0 +1,8 @@
+"""Incidents, and the alerts that tell of them."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass

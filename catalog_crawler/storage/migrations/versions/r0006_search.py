@@ -1,0 +1,8 @@
+"""Which runs the search index holds."""
+
+revision = "0006"
+down_revision = "0005"
+
+
+def upgrade() -> None:
+    pass
