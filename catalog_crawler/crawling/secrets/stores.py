@@ -4,6 +4,9 @@ import json
 import logging
 import os
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +15,27 @@ from catalog_crawler.storage.private import FOLDER
 
 MOST_BYTES = 2**20
 _TIMEOUT_SECONDS = 10
+_LENT: ContextVar[Mapping[str, str]] = ContextVar("lent secrets")
 
 
 class _Unreadable(Exception):
     """The cause and the next step, to follow the reference."""
 
 
+@contextmanager
+def lending(secrets: Mapping[str, str]) -> Iterator[None]:
+    """These references have these values for what the block starts, and for no other thread."""
+    token = _LENT.set(secrets)
+    try:
+        yield
+    finally:
+        _LENT.reset(token)
+
+
 def read_bytes(reference: str, home: Path) -> bytes:
     """It may wait for the network, so a crawl calls it in a thread."""
+    if (lent := _LENT.get({}).get(reference)) is not None:
+        return lent.encode()
     store, _, place = reference.partition(":")
     try:
         if store == "file":
