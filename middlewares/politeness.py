@@ -49,13 +49,13 @@ class PolitenessMiddleware:
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        self._give_up(request)
+        self._give_up(request, exception)
 
     def spider_closed(self) -> None:
         """Other sources wait for the places of the requests that are still out."""
         while self._turns:
             self._turns.popitem()[1].end(None)
 
-    def _give_up(self, request: Request) -> None:
+    def _give_up(self, request: Request, cause: Exception | None = None) -> None:
         if turn := self._turns.pop(request, None):
-            turn.end(None)
+            turn.end(cause)

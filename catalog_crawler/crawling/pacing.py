@@ -2,15 +2,21 @@
 
 import asyncio
 import re
+import sys
 import time
-from datetime import UTC, datetime
+from collections.abc import Awaitable, Callable
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 
-from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.crawling.circuit import Circuit, NotBefore
+from catalog_crawler.spec.policy import RateLimits
+from catalog_crawler.storage.breakers import Breakers
 from catalog_crawler.storage.budgets import Budgets, Reservation
 
 # How late a request may leave. Any later, and it could crowd the next process's.
 _LATENESS = 0.02
+# The budget that all requests draw on. No host has this name.
+_FLEET = "*"
 
 
 class Pacer:
@@ -22,14 +28,22 @@ class Pacer:
         self._reserved: Reservation | None = None
         self._last_sent = self._last_interval = 0.0
 
-    async def take_turn(self, interval: float, concurrency: int, longest_wait: float) -> None:
-        """Returns when the request may leave. `done` must follow."""
+    async def take_turn(
+        self, interval: float, concurrency: int, longest_wait: float, wider: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        """Returns when the request may leave. `done` must follow.
+
+        `wider` waits for the limits above this one. It comes first, so that its delays cannot crowd these requests.
+        """
         while True:
             while self._in_flight >= concurrency:
                 self._vacancy.clear()
                 await self._vacancy.wait()
             async with self._turn:
                 if self._in_flight < concurrency:
+                    await _sleep_until(self._last_sent + max(interval, self._last_interval))
+                    if wider:
+                        await wider()
                     await self._wait_for_slot(interval, longest_wait)
                     self._in_flight += 1
                     return
@@ -43,7 +57,6 @@ class Pacer:
         self._budgets.reject(self._host, interval, sent_at, retry_after)
 
     async def _wait_for_slot(self, interval: float, longest_wait: float) -> None:
-        await _sleep_until(self._last_sent + max(interval, self._last_interval))
         while not self._may_send(interval):
             self._refuse_long_pause(longest_wait)
             self._reserved = reserved = self._budgets.reserve(self._host, interval)
@@ -66,19 +79,36 @@ class Pacer:
     def _refuse_long_pause(self, longest_wait: float) -> None:
         until = self._budgets.read(self._host).paused_until
         if until - time.time() > longest_wait:
-            moment = datetime.fromtimestamp(until, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-            raise FetchFailed(f"{self._host} asked, with Retry-After, to be left alone until {moment}. Run again then.")
+            raise NotBefore(f"{self._host} asked, with Retry-After, to be left alone", until)
 
 
 class Pacers:
+    """The three tiers: each host's budget and the fleet's are in the ledger, and a worker's is this process's own."""
+
     def __init__(self, budgets: Budgets) -> None:
         self._budgets = budgets
         self._pacers: dict[str, Pacer] = {}
+        self._circuits: dict[str, Circuit] = {}
+        self._worker_turn, self._worker_sent = asyncio.Lock(), 0.0
 
     def of(self, host: str) -> Pacer:
         if host not in self._pacers:
             self._pacers[host] = Pacer(host, self._budgets)
         return self._pacers[host]
+
+    def circuit(self, site: str) -> Circuit:
+        if site not in self._circuits:
+            self._circuits[site] = Circuit(site, Breakers(self._budgets.database))
+        return self._circuits[site]
+
+    async def wait_for_worker_and_fleet(self, limits: RateLimits) -> None:
+        async with self._worker_turn:
+            if limits.worker_rps:
+                await _sleep_until(self._worker_sent + 1 / limits.worker_rps)
+            if limits.fleet_rps:
+                await self.of(_FLEET).take_turn(1 / limits.fleet_rps, sys.maxsize, longest_wait=0)
+                self.of(_FLEET).done()
+            self._worker_sent = time.time()
 
 
 def retry_after_seconds(header: str, date: str) -> float | None:

@@ -5,22 +5,25 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from scrapy import Request
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, IgnoreRequest
 from scrapy.http import Response
 
 from catalog_crawler.crawling import robots
 from catalog_crawler.crawling.addresses import FROM_PUBLIC, origin_of
 from catalog_crawler.crawling.assignment import Assignment
 from catalog_crawler.crawling.auth.grant import LOGIN_ORIGIN
+from catalog_crawler.crawling.circuit import Circuit
 from catalog_crawler.crawling.credentials import has_own_tls
 from catalog_crawler.crawling.failures import NETWORK_ERRORS
-from catalog_crawler.crawling.http import KEEP_FIRST
+from catalog_crawler.crawling.http import CARRY, KEEP_FIRST
 from catalog_crawler.crawling.pacing import Pacer, retry_after_seconds
 from catalog_crawler.crawling.robots import Robots, RobotsCache
 from catalog_crawler.crawling.routes import STEP
 from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.spec.policy import BreakerPolicy
 
 # Request meta: it is for robots.txt, on behalf of this other request.
 FOR_ROBOTS = "for_robots_txt"
@@ -34,12 +37,20 @@ class Turn:
     pacer: Pacer
     interval: float
     sent_at: float
+    circuit: Circuit
+    breaker: BreakerPolicy
 
-    def end(self, response: Response | None) -> bool:
-        """Whether the host rejected the request."""
+    def end(self, outcome: Response | Exception | None) -> bool:
+        """Whether the host rejected the request. A request that was given up has no outcome."""
         self.pacer.done()
-        if response is None or response.status < 400:
-            return False
+        is_rejection = isinstance(outcome, Response) and outcome.status >= 400 and self._slows_down(outcome)
+        if is_rejection or isinstance(outcome, DownloadFailedError | DownloadTimeoutError):
+            self.circuit.failed(self.sent_at, self.breaker)
+        elif isinstance(outcome, Response):
+            self.circuit.answered()
+        return is_rejection
+
+    def _slows_down(self, response: Response) -> bool:
         retry_after, date = ((response.headers.get(name) or b"").decode("latin-1") for name in ("Retry-After", "Date"))
         if is_rejection := response.status in _REJECTIONS or bool(retry_after):
             self.pacer.rejected(self.interval, self.sent_at, retry_after_seconds(retry_after, date))
@@ -74,9 +85,12 @@ class Admission:
             interval = max(interval, await self._crawl_delay(request))
         if retries := request.meta.get("retry_times", 0):
             await asyncio.sleep(min(_LONGEST_BACKOFF_SECONDS, _FIRST_BACKOFF_SECONDS * 2 ** min(retries - 1, 10)))
-        pacer = self._commons.pacers.of(budget)
-        await pacer.take_turn(interval, concurrency, self._longest_wait)
-        return Turn(pacer, interval, time.time())
+        pacers, limits = self._commons.pacers, self._commons.policy.rate_limits
+        pacer, circuit = pacers.of(budget), pacers.circuit(_site_of(request))
+        await circuit.require_closed()
+        wider = partial(pacers.wait_for_worker_and_fleet, limits) if limits.fleet_rps or limits.worker_rps else None
+        await pacer.take_turn(interval, concurrency, self._longest_wait, wider)
+        return Turn(pacer, interval, time.time(), circuit, self._commons.policy.breaker)
 
     async def _crawl_delay(self, request: Request) -> float:
         async def fetch(url: str) -> Robots:
@@ -97,3 +111,8 @@ class Admission:
         if (delay := rules.delay(agent)) > self._longest_wait:
             raise FetchFailed(f"{rules.url} asks for a Crawl-delay of {delay:g} s. To wait, raise CATALOG_MAX_WAIT.")
         return delay
+
+
+def _site_of(request: Request) -> str:
+    """A dead proxy says nothing about the site, nor does a block of our own address about a vendor's."""
+    return origin_of(request.url) + (" through a proxy or vendor" if request.meta.get(CARRY) else "")

@@ -33,6 +33,21 @@ class Domain(Ceiling):
     also: list[str] = Field(default=[], description="Further domains that share the budget.")
 
 
+class RateLimits(Model):
+    """Ceilings on all requests together, whichever hosts they go to."""
+
+    fleet_rps: float | None = Field(default=None, ge=0.0001, description="Requests a second from all nodes.")
+    worker_rps: float | None = Field(default=None, ge=0.0001, description="Requests a second from one process.")
+
+
+class BreakerPolicy(Model):
+    """When a site that refuses requests, or does not answer them, is left alone by all nodes."""
+
+    failures: int = Field(default=8, ge=1, description="After so many failed requests in a row.")
+    lasting: Duration = Field(default="1m", description="And only if the first of them was this long ago.")
+    open_for: Duration = Field(default="1m", description="It doubles with each failed trial, up to an hour.")
+
+
 class Healing(Model):
     """What happens to a repair. The evidence gate runs whatever is chosen here."""
 
@@ -63,6 +78,12 @@ class Policy(Model):
 
     politeness: Ceiling = Field(default_factory=Ceiling.model_construct, description="Default: no ceiling.")
     domains: dict[str, Domain] = Field(default={}, description="Limits by domain name.")
+    rate_limits: OnDemand[RateLimits] = Field(
+        default_factory=RateLimits.model_construct, description="For the fleet and for each worker. Default: none."
+    )
+    breaker: OnDemand[BreakerPolicy] = Field(
+        default_factory=BreakerPolicy.model_construct, description="The circuit breaker of each site."
+    )
     denied_domains: list[str] = Field(default=[], description="Never requested, nor are their subdomains.")
     allow_private_hosts: list[str] = Field(
         default=[], description="Hosts at private addresses to which a public host may link or redirect."

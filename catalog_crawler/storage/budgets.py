@@ -47,10 +47,10 @@ class Reservation:
 
 class Budgets:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self.database = database
 
     def read(self, host: str) -> Budget:
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             row = connection.execute(select(budgets).where(budgets.c.host == host)).first()
         return Budget(*row) if row else Budget(host)
 
@@ -73,7 +73,7 @@ class Budgets:
 
     @contextmanager
     def _changing(self, host: str) -> Iterator[Budget]:
-        with self._database.writing(durable=False) as connection:
+        with self.database.writing(durable=False) as connection:
             row = connection.execute(select(budgets).where(budgets.c.host == host)).first()
             budget = Budget(*row) if row else Budget(host)
             yield budget

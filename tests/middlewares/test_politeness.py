@@ -7,6 +7,7 @@ from email.utils import formatdate
 import pytest
 
 from tests.crawling.helpers import FIELDS, ROWS, add_files, answer, gaps, in_turn, published, refused
+from tests.support import Site
 
 
 def span(visits):
@@ -99,3 +100,25 @@ def test_rejection_slows_the_requests_after_it(site, space):
     site.routes["/s/1.csv"] = in_turn(answer("", 429), answer("n\n1\n"))
     assert published(space) == [1, 2, 3, 4]
     assert span(site.pages_visited) >= 0.95
+
+
+@pytest.mark.parametrize("tier", ["fleet_rps", "worker_rps"])
+def test_a_wider_limit_holds_across_hosts(site, space, tier):
+    space.write("policy.yaml", {"rate_limits": {tier: 10}})
+    with Site("127.0.0.2") as other:
+        add_files(site, space, 3, "a")
+        add_files(other, space, 3, "b")
+        assert space.cli("run", "--all").code == 0
+    assert len(visits := site.visits + other.visits) == 8 and span(visits) >= 0.6
+
+
+def test_the_fleets_limit_holds_across_processes(site, space):
+    space.write("policy.yaml", {"rate_limits": {"fleet_rps": 10}})
+    both_started = threading.Barrier(2)
+    with Site("127.0.0.2") as other:
+        for name, host in {"a": site, "b": other}.items():
+            host.routes["/robots.txt"] = lambda visit: (both_started.wait(100), visit.reply(""))
+            add_files(host, space, 6, name, transport={"timeout": 120})
+        processes = [space.start("catalog-crawler", "run", name) for name in "ab"]
+        assert [(process.communicate(timeout=120), process.returncode)[1] for process in processes] == [0, 0]
+    assert span(site.pages_visited + other.pages_visited) >= 0.9
