@@ -8,7 +8,7 @@ from scrapy.exporters import CsvItemExporter, XmlItemExporter
 from scrapy.extensions.feedexport import FeedExporter
 
 from catalog_crawler.crawling.spider import SourceSpider
-from catalog_crawler.engine.published import contract_of, scan_runs
+from catalog_crawler.engine.published import contract_of, scan_runs, with_accepted
 from catalog_crawler.engine.rendering import inert_cell, plain_rows
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.storage.runs import RunRecord, State
@@ -38,7 +38,7 @@ class PublishedRowsExporter(FeedExporter):
         fields = spider.assignment.version.source.contract.fields
         # With nothing new, a series may have no published run at all, or only runs of an earlier contract.
         runs = [run for run in runs if run.state == State.PUBLISHED and run.schema_ref == record.schema_ref]
-        rows = scan_runs(workspace, runs, contract_of(workspace, record.schema_ref))
+        rows = scan_runs(workspace, with_accepted(workspace, runs), contract_of(workspace, record.schema_ref))
         for frame in rows.select(field.name for field in fields).collect_batches():
             for row in plain_rows(frame):
                 super().item_scraped(row, spider)

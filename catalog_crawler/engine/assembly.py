@@ -5,10 +5,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from catalog_crawler.checking.checker import BASE_URL, ROW_LINEAGE, Checker, as_rejects
-from catalog_crawler.checking.columns import nulls
+from catalog_crawler.checking.checker import ROW_LINEAGE, as_rejects
 from catalog_crawler.engine.hooks import Hooks, Record, Traced
-from catalog_crawler.engine.plain import cell_of, plain, spelled_plainly, with_fields
+from catalog_crawler.engine.plain import checked_as, plain, spelled_plainly
 from catalog_crawler.engine.tree import Descent, Tree
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.field import ContractField
@@ -114,10 +113,7 @@ class Assembly:
 
     def _typed(self, records: list[Traced], fields: list[ContractField]) -> tuple[pl.DataFrame, list[Traced]]:
         """These fields of the records that meet the contract, and those records. The others are rejected."""
-        texts = {f.name: pl.Series([cell_of(r.get(f.name), f) for _, r in records], dtype=pl.String) for f in fields}
-        unknown = dict.fromkeys((*ROW_LINEAGE, BASE_URL), nulls(pl.String(), len(records)))
-        frame = pl.DataFrame(texts | unknown).with_columns(_position=pl.int_range(pl.len(), dtype=pl.Int64))
-        checked = Checker(with_fields(self.source, fields)).check(frame if records else None, None, last=True)
+        checked = checked_as([record for _, record in records], self.source, fields)
         if checked.rejects is not None:
             self._reject([records[index] for index in checked.rejects["_position"]], list(checked.rejects["reason"]))
         return checked.rows.drop(*ROW_LINEAGE), [records[index] for index in checked.rows["_position"]]

@@ -1,11 +1,16 @@
 """Typed rows to plain records, which queries and hooks work on, and back to text that has one reading."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
+import polars as pl
+
+from catalog_crawler.checking.checker import BASE_URL, ROW_LINEAGE, Checked, Checker
+from catalog_crawler.checking.columns import nulls
 from catalog_crawler.spec.errors import Held, quoted
 from catalog_crawler.spec.field import ContractField, Reading
 from catalog_crawler.spec.source import Source
@@ -24,6 +29,14 @@ def plain(value: Any) -> Any:
     if isinstance(value, Decimal):
         return float(value) if Decimal(f"{float(value):.{_FLOAT_DIGITS}g}") == value else f"{value:f}"
     return value.isoformat().replace("+00:00", "Z") if isinstance(value, date) else value
+
+
+def checked_as(records: Sequence[Mapping[str, Any]], source: Source, fields: list[ContractField]) -> Checked:
+    """These fields of plain records, checked. In both rows and rejects, `_position` is a record's index."""
+    texts = {f.name: pl.Series([cell_of(r.get(f.name), f) for r in records], dtype=pl.String) for f in fields}
+    unknown = dict.fromkeys((*ROW_LINEAGE, BASE_URL), nulls(pl.String(), len(records)))
+    frame = pl.DataFrame(texts | unknown).with_columns(_position=pl.int_range(pl.len(), dtype=pl.Int64))
+    return Checker(with_fields(source, fields)).check(frame if records else None, None, last=True)
 
 
 def cell_of(value: Any, field: ContractField) -> str | None:

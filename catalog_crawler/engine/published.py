@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 import polars as pl
 
@@ -15,6 +16,24 @@ from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.workspace import Workspace
 
 LINEAGE = {"_run_id": pl.String(), "_collected_at": TIMESTAMP, **ROW_LINEAGE}
+
+
+def with_lineage(rows: pl.DataFrame, record: RunRecord) -> pl.DataFrame:
+    """Checked rows as they are stored. The curate stage lowers the confidence of those that are in doubt."""
+    collected = pl.lit(datetime.fromisoformat(record.collected_at), TIMESTAMP)
+    stamped = rows.with_columns(_run_id=pl.lit(record.run_id), _collected_at=collected, _confidence=pl.lit(1.0))
+    return stamped.select(pl.exclude(*LINEAGE, "_confidence"), *LINEAGE)
+
+
+def with_accepted(workspace: Workspace, runs: list[RunRecord]) -> list[RunRecord]:
+    """Each of these runs of one source, followed by the runs that publish records of it that a person accepted."""
+    from catalog_crawler.storage.reviews import Reviews
+
+    linked: dict[str, list[str]] = {}
+    for added_to, run_id in Reviews(workspace.ledger.database).linked_runs(runs[0].source) if runs else ():
+        linked.setdefault(added_to, []).append(run_id)
+    find = workspace.ledger.runs.matching
+    return [each for run in runs for each in (run, *(find(run_id)[0] for run_id in linked.get(run.run_id, ())))]
 
 
 def contract_of(workspace: Workspace, schema_ref: str) -> Contract:
@@ -64,4 +83,5 @@ class LatestRuns:
         if (run := self.runs.get((name, schema_ref))) is None:
             raise Held(f"{name} has no published run{f' of {schema_ref}' if schema_ref else ''}. Run it first.")
         with reading_published():
-            return scan_runs(self._workspace, [run], contract_of(self._workspace, run.schema_ref)).collect()
+            runs = with_accepted(self._workspace, [run])
+            return scan_runs(self._workspace, runs, contract_of(self._workspace, run.schema_ref)).collect()

@@ -25,6 +25,9 @@ class Report:
         # For triage: where each field first failed, and how.
         self.diagnosed: dict[str, tuple[Body, str]] = {}
         self.repairs: list[Repair] = []
+        # By a body's address: the repairs that read it, and the optional fields that were left blank in it.
+        self.repaired_in: dict[str, set[Repair]] = {}
+        self.blanked_in: dict[str, set[str]] = {}
         self._evidence: dict[str, list[str]] = {}
 
     def add(self, subject: Subject, reading: Reading) -> set[str]:
@@ -45,6 +48,10 @@ class Report:
             self.unproven.setdefault(name, Unproven(self.diagnosis(name, fault, subject, reading), not is_optional))
         if repair and repair not in self.repairs:
             self.repairs.append(repair)
+        if repair:
+            self.repaired_in.setdefault(subject.body.url, set()).add(repair)
+        if blanked and ROWS not in faults:
+            self.blanked_in.setdefault(subject.body.url, set()).update(blanked)
         self._evidence = verdict.evidence | self._evidence
         # With the rows in doubt the run is held, and whoever checks it needs to see what was read.
         return set() if ROWS in faults else blanked

@@ -7,11 +7,12 @@ from typing import Literal
 
 import polars as pl
 
-from catalog_crawler.engine.published import LINEAGE, contract_of, scan_runs
+from catalog_crawler.engine.published import LINEAGE, contract_of, scan_runs, with_accepted
 from catalog_crawler.operations.history import find_run, require_source
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.database import stamp
+from catalog_crawler.storage.reviews import Reviews
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
@@ -67,10 +68,14 @@ def scan(
         # A backfill comes later than the periods that follow it.
         first_periods = workspace.ledger.items.first_periods(name)
         chosen.sort(key=lambda run: first_periods.get(run.run_id, ""))
-    rows = scan_runs(workspace, chosen, contract, artifact)
+    _warn_of_waiting(workspace, name, chosen)
+    whole = [run for run in (chosen if run_id else with_accepted(workspace, chosen)) if _ref(run, artifact)]
+    rows = scan_runs(workspace, whole, contract, artifact)
     discovery = entry.discovery
     if is_default and not discovery.snapshot_on_pull and discovery.revisions == "replace":
         if revised := workspace.ledger.items.revised(name, chosen):
+            linked = [run for run in whole if run.accepted_from]
+            revised += [(run.run_id, file) for run in linked for old, file in revised if old == run.accepted_from]
             rows = rows.filter(~pl.concat_str("_run_id", "_raw_file").is_in([*map("".join, revised)]))
         latest_per_key |= bool(contract.key and discovery.parameter_with("high_water"))
     if latest_per_key:
@@ -78,6 +83,12 @@ def scan(
             raise InvalidRequest(f"{contract.ref} has no key. Declare one in the contract, such as key: [at, berth].")
         rows = rows.unique(contract.key, keep="last", maintain_order=True)
     return rows if lineage else rows.drop(*LINEAGE)
+
+
+def _warn_of_waiting(workspace: Workspace, name: str, runs: list[RunRecord]) -> None:
+    counts = Reviews(workspace.ledger.database).count_waiting(name)
+    if waiting := sum(counts.get((name, run.run_id), 0) for run in runs):
+        logger.warning("Records of %s that wait for review are left out: %d. See `review list`.", name, waiting)
 
 
 def default_format(workspace: Workspace, name: str, artifact: str) -> str:
@@ -108,6 +119,7 @@ def _choose_runs(
         return [run for run in [ledger.last_published(name)] if run and _ref(run, artifact)]
     # A consumer who pinned a version keeps the runs that were since rebuilt under another.
     found = ledger.in_state(name, State.PUBLISHED, *([State.SUPERSEDED] if pinned else []))
+    found = [run for run in found if not run.accepted_from]
     found = [run for run in found if (as_of is None or run.collected_at <= as_of) and _ref(run, artifact)]
     if not found:
         return []

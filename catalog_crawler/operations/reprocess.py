@@ -21,7 +21,8 @@ def reprocess(
     policy = workspace.policy()
     with workspace.lock(name):
         recover(workspace, name)
-        published = {run.collected_at: run for run in workspace.ledger.runs.in_state(name, State.PUBLISHED)}
+        found = workspace.ledger.runs.in_state(name, State.PUBLISHED)
+        published = {run.collected_at: run for run in found if not run.accepted_from}
         named = [_with_bytes(workspace, name, run_id) for run_id in run_ids]
         chosen = named or [*published.values(), *_held_earlier(workspace, version)]
         # Whichever run of a collection is chosen, the one that is published now is the one to replace.
@@ -36,7 +37,7 @@ def reprocess(
 def _held_earlier(workspace: Workspace, version: Version) -> list[RunRecord]:
     """What an earlier version held and this one may not: the gaps in a series, or else the newest state."""
     runs = workspace.ledger.runs.in_state(version.name, State.PUBLISHED, State.UNCHANGED, State.QUARANTINED)
-    last_tries = list({run.collected_at: run for run in runs}.values())
+    last_tries = list({run.collected_at: run for run in runs if not run.accepted_from}.values())
     return [
         run
         for run in (last_tries if version.source.entry.is_series else last_tries[-1:])
@@ -47,7 +48,7 @@ def _held_earlier(workspace: Workspace, version: Version) -> list[RunRecord]:
 
 def _with_bytes(workspace: Workspace, name: str, run_id: str) -> RunRecord:
     run = find_run(workspace, run_id, name)
-    run = find_run(workspace, run.same_as) if run.same_as else run
+    run = find_run(workspace, other) if (other := run.same_as or run.accepted_from) else run
     if not workspace.folders(run).raw.manifest()["complete"]:
         raise InvalidRequest(f"Run {run.run_id} did not fetch all its files, so it cannot be rebuilt. Run {name} anew.")
     return run

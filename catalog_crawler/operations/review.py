@@ -21,7 +21,7 @@ def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
         record = find_run(workspace, run_id)
         fields = [found for own in record.by_artifact().values() for found in own.provenance.values()]
         has_blanks = any(found["rung"] == "unproven" for found in fields)
-        if not (record.state == State.PUBLISHED and has_blanks):
+        if not (record.state == State.PUBLISHED and has_blanks and not record.accepted_from):
             _require_open(workspace, record)
         folders = workspace.folders(record)
         if not folders.raw.manifest()["complete"]:
