@@ -1,6 +1,7 @@
 """The YAML files that people edit: entries, contracts and the policy."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
     from catalog_crawler.storage.versions import Version
 
 POLICY_FILE = "policy.yaml"
+
+
+def entry_path(name: str) -> str:
+    return f"catalog/{name}.yaml"
+
+
+def contract_path(ref: str) -> str:
+    return f"schemas/{ref}.yaml"
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,7 @@ class Catalog:
         return Draft(Source.from_documents(document, contract, others), document, contract, others)
 
     def _contract_named_in(self, document: Document, ref: str) -> Document:
-        if not (built_in_contract(f"schemas/{ref}.yaml") or (self.home / f"schemas/{ref}.yaml").is_file()):
+        if not self.has_contract(ref):
             hint = suggest(ref, self.contract_refs()) if self.contract_refs() else "Write it."
             raise document.invalid(("schema_ref",), f"there is no schemas/{ref}.yaml. {hint}")
         return self.contract_document(ref)
@@ -69,6 +78,9 @@ class Catalog:
     def has_entry(self, name: str) -> bool:
         # Unlike Path.is_file, this is also false for a name that is too long for the system.
         return "/" not in name and os.path.isfile(self.home / f"catalog/{name}.yaml")  # noqa: PTH113
+
+    def has_contract(self, ref: str) -> bool:
+        return bool(built_in_contract(contract_path(ref))) or (self.home / contract_path(ref)).is_file()
 
     def contract_document(self, ref: str) -> Document:
         document = self.document(f"schemas/{ref}.yaml")
@@ -108,3 +120,24 @@ class Catalog:
 
     def _stems(self, folder: str) -> list[str]:
         return sorted(path.stem for path in (self.home / folder).glob("[!.]*.yaml"))
+
+
+class Unsaved(Catalog):
+    """An entry that is not on disk, read as if it were. `text_of` gives a contract by its NAME@vN."""
+
+    def __init__(self, name: str, entry_text: str, text_of: Callable[[str], str | None]) -> None:
+        self._name, self._entry_text, self._text_of = name, entry_text, text_of
+
+    def has_entry(self, name: str) -> bool:
+        return name == self._name
+
+    def has_contract(self, ref: str) -> bool:
+        return bool(built_in_contract(contract_path(ref))) or self._text_of(ref) is not None
+
+    def contract_refs(self) -> list[str]:
+        return []
+
+    def read(self, path: str) -> str:
+        if path == entry_path(self._name):
+            return self._entry_text
+        return built_in_contract(path) or self._text_of(Path(path).stem) or ""

@@ -5,20 +5,45 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import ColumnElement, func, insert, select, tuple_
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    String,
+    Table,
+    Text,
+    delete,
+    func,
+    insert,
+    select,
+    tuple_,
+)
 
 from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.document import Document
+from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database, now
-from catalog_crawler.storage.tables import approvals, artifact_contracts, policies, versions
+from catalog_crawler.storage.tables import approvals, artifact_contracts, metadata, policies, versions
+
+retirements = Table(
+    "retirements",
+    metadata,
+    Column("source", String, primary_key=True),
+    Column("retired_by", String, nullable=False),
+    Column("retired_at", String, nullable=False),
+    Column("reason", Text, nullable=False),
+)
 
 _APPROVED = select(versions, approvals.c.approved_by, approvals.c.approved_at).join(
     approvals, (approvals.c.source == versions.c.source) & (approvals.c.number == versions.c.number)
 )
+_NEWEST = select(func.max(approvals.c.id)).group_by(approvals.c.source)
+_CURRENT = _APPROVED.where(approvals.c.id.in_(_NEWEST)).order_by(approvals.c.source)
 
 
 @dataclass(frozen=True)
@@ -39,6 +64,14 @@ class Version:
 
     def contract_named(self, ref: str) -> Contract:
         return next(output.contract for output in self.source.published.values() if output.contract.ref == ref)
+
+
+@dataclass(frozen=True)
+class Retirement:
+    source: str
+    retired_by: str
+    retired_at: str
+    reason: str
 
 
 class Versions:
@@ -73,36 +106,77 @@ class Versions:
         with self._database.reading() as connection:
             return list(dict.fromkeys(connection.scalars(query)))
 
+    def all_of(self, name: str) -> list[Version]:
+        """Oldest first."""
+        return self._all(_APPROVED.where(approvals.c.source == name).order_by(approvals.c.id))
+
     def all_current(self) -> list[Version]:
-        newest = select(func.max(approvals.c.id)).group_by(approvals.c.source)
-        query = _APPROVED.where(approvals.c.id.in_(newest)).order_by(approvals.c.source)
-        with self._database.reading() as connection:
-            return [Version(*row) for row in connection.execute(query)]
+        return self._all(_CURRENT)
 
     def all_active(self) -> list[Version]:
         """Those of the sources that are not retired."""
-        return self.all_current()
+        return self._all(_CURRENT.where(approvals.c.source.not_in(select(retirements.c.source))))
+
+    def retired(self, name: str | None = None) -> dict[str, Retirement]:
+        query = select(retirements) if name is None else select(retirements).where(retirements.c.source == name)
+        with self._database.reading() as connection:
+            return {row.source: Retirement(*row) for row in connection.execute(query)}
 
     def require_active(self, name: str) -> None:
         """Refuses a retired source."""
+        if ended := self.retired(name).get(name):
+            raise InvalidRequest(
+                f"{name} was retired by {ended.retired_by} on {ended.retired_at[:10]}. "
+                f"To bring it back, run `catalog-crawler retire {name} --undo --by YOUR_NAME`."
+            )
+
+    def retire(self, name: str, by: str, reason: str) -> bool:
+        """Whether it was active."""
+        with self._database.writing() as connection:
+            if connection.scalar(select(retirements.c.source).where(retirements.c.source == name)):
+                return False
+            row = {"source": name, "retired_by": by, "retired_at": now(), "reason": reason}
+            connection.execute(insert(retirements), row)
+            audit.record(connection, by, "retire", name, reason=reason)
+        return True
+
+    def reinstate(self, name: str, by: str) -> bool:
+        """Whether it was retired."""
+        with self._database.writing() as connection:
+            if was_retired := connection.execute(delete(retirements).where(retirements.c.source == name)).rowcount:
+                audit.record(connection, by, "reinstate", name)
+        return bool(was_retired)
 
     def approve(
         self, source: Source, entry_text: str, contract_text: str, by: str, others: Mapping[str, str] = {}
     ) -> int:
         """`others` are the texts of its artifacts' contracts."""
-        highest = select(func.max(versions.c.number)).where(versions.c.source == source.name)
         with self._database.writing() as connection:
-            number: int = (connection.scalar(highest) or 0) + 1
-            key = {"source": source.name, "number": number}
-            frozen = {"checksum": source.checksum, "schema_ref": source.contract.ref}
-            texts = {"entry_text": entry_text, "contract_text": contract_text}
-            connection.execute(insert(versions), key | frozen | texts | {"definition": json.dumps(source.definition)})
-            for name, artifact in source.entry.artifacts.items():
-                if ref := artifact.schema_ref:
-                    promise = {"artifact": name, "schema_ref": ref, "text": others.get(ref, "")}
-                    connection.execute(insert(artifact_contracts), key | promise)
-            connection.execute(insert(approvals), key | {"approved_by": by, "approved_at": now()})
-            audit.record(connection, by, "approve", source.name, version=number, **frozen)
+            return self.add(connection, source, entry_text, {**others, source.contract.ref: contract_text}, by)
+
+    def add(
+        self,
+        connection: Connection,
+        source: Source,
+        entry_text: str,
+        contracts: Mapping[str, str],
+        by: str,
+        action: str = "approve",
+        **detail: object,
+    ) -> int:
+        """The next version, in the caller's transaction."""
+        highest = select(func.max(versions.c.number)).where(versions.c.source == source.name)
+        number: int = (connection.scalar(highest) or 0) + 1
+        key = {"source": source.name, "number": number}
+        frozen = {"checksum": source.checksum, "schema_ref": source.contract.ref}
+        texts = {"entry_text": entry_text, "contract_text": contracts[source.contract.ref]}
+        connection.execute(insert(versions), key | frozen | texts | {"definition": json.dumps(source.definition)})
+        for name, artifact in source.entry.artifacts.items():
+            if ref := artifact.schema_ref:
+                promise = {"artifact": name, "schema_ref": ref, "text": contracts.get(ref, "")}
+                connection.execute(insert(artifact_contracts), key | promise)
+        connection.execute(insert(approvals), key | {"approved_by": by, "approved_at": now()})
+        audit.record(connection, by, action, source.name, version=number, **frozen, **detail)
         return number
 
     def policy(self, on_disk: Document | None, by: str) -> Policy:
@@ -120,6 +194,10 @@ class Versions:
                 connection.execute(insert(policies), {"number": number, "definition": definition, "text": on_disk.text})
                 audit.record(connection, by, "change_policy", on_disk.path, version=number)
         return policy
+
+    def _all(self, query: Executable) -> list[Version]:
+        with self._database.reading() as connection:
+            return [Version(*row) for row in connection.execute(query)]
 
     def _latest(self, condition: ColumnElement[bool]) -> Version | None:
         with self._database.reading() as connection:
