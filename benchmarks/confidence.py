@@ -2,9 +2,9 @@
 
     python benchmarks/confidence.py FOLDER [FOLDER ...]
 
-Each FOLDER has one folder per case, as for witness.py. A source collects the page before its change, then the page after
-it. A record of the second run is right if each value is the expected one, apart from case, spaces and how a number is
-spelt. It is incomplete if it lacks a value that the page has, and otherwise differs.
+Each FOLDER has one folder per case, as for witness.py. A source collects the page before its change, then the page
+after it. A record of the second run is right if each value is the expected one, apart from case, spaces and how a
+number is spelt. It is incomplete if it lacks a value that the page has, and otherwise differs.
 """
 
 import argparse

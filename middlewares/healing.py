@@ -3,6 +3,8 @@
 import asyncio
 from codecs import BOM_UTF8
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
 from http import HTTPStatus
 from typing import Self
 
@@ -63,4 +65,5 @@ class HealingMiddleware:
             self._skimmer = Skimmer(healer)
         skim = await self._skimmer.skim(body) if self._skimmer else None
         if not (skim and healer.accepts(body, skim)):
-            await asyncio.get_running_loop().run_in_executor(_EXAMINER, healer.examine_on_arrival, body, skim)
+            examine = partial(copy_context().run, healer.examine_on_arrival, body, skim)
+            await asyncio.get_running_loop().run_in_executor(_EXAMINER, examine)

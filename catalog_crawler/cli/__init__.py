@@ -32,6 +32,11 @@ def _dispatch(arguments: list[str]) -> None:
         hint = suggest(arguments[0], PLACES)
         hint = hint if hint.endswith("?") else "`catalog-crawler --help` lists them."
         raise InvalidRequest(f"There is no command {quoted(arguments[0])}. {hint}")
+    if os.environ.get("SENTRY_DSN") or os.environ.get("CATALOG_LOG_FORMAT"):
+        from catalog_crawler.crawling import faults, logs
+
+        logs.format_logs()
+        faults.report_faults()
     command_app(arguments[0])(arguments, prog_name="catalog-crawler")
 
 

@@ -1,8 +1,8 @@
 """Policy: the workspace's rules, which no entry can loosen."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from catalog_crawler.spec.agent import AgentSetting, Builtin
 from catalog_crawler.spec.approval import Approvals
@@ -10,7 +10,7 @@ from catalog_crawler.spec.base import Duration, Model
 from catalog_crawler.spec.fleet import Fleet
 from catalog_crawler.spec.identity import Identity
 from catalog_crawler.spec.models import Models
-from catalog_crawler.spec.monitoring import Alerting, Owner
+from catalog_crawler.spec.monitoring import Alerting, Owner, require_reachable
 from catalog_crawler.spec.on_demand import OnDemand
 from catalog_crawler.spec.retention import Retention
 from catalog_crawler.spec.routes import UnblockingPolicy
@@ -118,6 +118,11 @@ class Policy(Model):
     identity: OnDemand[Identity] = Field(
         default_factory=Identity.model_construct, description="Sign-in to the console, the API and the agent tools."
     )
+
+    @model_validator(mode="after")
+    def _owners_can_be_reached(self) -> Self:
+        require_reachable(self.owners, self.alerts)
+        return self
 
     @property
     def own_secrets(self) -> list[str]:
