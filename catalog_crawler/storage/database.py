@@ -5,14 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from types import ModuleType
 
-from sqlalchemy import URL, Connection, create_engine, inspect
-from sqlalchemy.exc import DatabaseError, IntegrityError, OperationalError, ProgrammingError
+from sqlalchemy import URL, Connection, Engine, create_engine, inspect, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError, ProgrammingError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 
 REVISION = "0007"
 BUSY_SECONDS = 30
+LEDGER_URL = "CATALOG_LEDGER_URL"
+_INSUFFICIENT_PRIVILEGE = "42501"
 
 
 class LedgerError(CatalogCrawlerError):
@@ -27,42 +31,81 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Transactions are begun by hand below; the driver's own BEGIN comes too late to guard a read-then-write.
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)), connect_args={"timeout": BUSY_SECONDS, "isolation_level": None}
+def ledger_url(text: str) -> URL:
+    """No message repeats the text, which may hold a password."""
+    try:
+        url = make_url(text.strip())
+    except (ArgumentError, ValueError):
+        url = None
+    is_postgres = url and url.drivername in ("postgres", "postgresql", "postgresql+psycopg")
+    if not url or not is_postgres or not url.database or "@" in f"{url.host}{url.database}":
+        raise InvalidRequest(
+            f"{LEDGER_URL} must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE. "
+            "Write an @ in the password as %40, or give the password in PGPASSWORD."
         )
+    return url.set(drivername="postgresql+psycopg")
+
+
+class Database:
+    """A SQLite file, or a PostgreSQL database. Threads may share it."""
+
+    def __init__(self, place: Path | URL) -> None:
+        self.place = place
+        self.is_shared = isinstance(place, URL)
+        self.name = name_of(place)
+        self.engine = _postgres().engine_for(place) if isinstance(place, URL) else _sqlite_engine(place)
         with self.reading() as connection:
             if _revision(connection) == REVISION:
                 return
-            _use_write_ahead_log(connection)
+            if not self.is_shared:
+                _use_write_ahead_log(connection)
         self._migrate()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        try:
-            with self._engine.connect() as connection:
-                yield connection
-        except (IntegrityError, ProgrammingError):
-            raise
-        except DatabaseError as error:
-            advice = "Check the disk's free space and the file's permissions, and that no other program holds it."
-            raise LedgerError(f"The ledger {self.path} cannot be used: {error.orig}. {advice}") from error
+        """Each statement sees what is committed when it starts."""
+        with self.explaining(), self.engine.connect() as connection:
+            yield connection
 
     @contextmanager
-    def writing(self, *, durable: bool = True) -> Iterator[Connection]:
-        """One transaction. One that is not `durable` survives a kill, but maybe not a power cut."""
+    def writing(self, *, durable: bool = True, scope: str | None = None) -> Iterator[Connection]:
+        """One transaction, in which nobody else writes. One that is not `durable` may not survive a power cut.
+
+        With a `scope`, transactions of other scopes may go on beside it, so it must rely on no row that they write.
+        """
+        if self.is_shared:
+            # Always durable: the clients of a server outlive its crash, and act on what it told them.
+            postgres = _postgres()
+            with postgres.turn_to_write(), self.reading() as connection:
+                postgres.begin(connection, scope)
+                yield connection
+                postgres.require_whole(connection)
+                connection.commit()
+            return
         with self.reading() as connection:
             connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns the driver's failures into a LedgerError, apart from those that are mistakes in a statement."""
+        try:
+            yield
+        except (DBAPIError, PoolTimeout) as error:
+            cause = getattr(error, "orig", "all of this process's connections are busy")
+            is_forbidden = getattr(cause, "sqlstate", None) == _INSUFFICIENT_PRIVILEGE
+            if isinstance(error, IntegrityError | ProgrammingError) and not is_forbidden:
+                raise
+            advice = "Check the disk's free space and the file's permissions, and that no other program holds it."
+            if self.is_shared:
+                advice = f"Check that the server is up, and that {LEDGER_URL} names it and a user who may write there."
+            said = str(cause).strip().partition("\n")[0].rstrip(".")
+            raise LedgerError(f"The ledger {self.name} cannot be used: {said}. {advice}") from error
+
     def close(self) -> None:
-        self._engine.dispose()
+        self.engine.dispose()
 
     def _migrate(self) -> None:
         from alembic import command
@@ -74,8 +117,31 @@ class Database:
             config.set_main_option("script_location", "catalog_crawler.storage:migrations")
             known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
             if (found := _revision(connection)) and found not in known:
-                raise LedgerError(f"{self.path} was written by a newer release (revision {found}). Upgrade to it.")
+                raise LedgerError(f"{self.name} was written by a newer release (revision {found}). Upgrade to it.")
             command.upgrade(config, "head")
+
+
+def name_of(place: Path | URL) -> str:
+    """Without the password, and without the query, which may have one."""
+    if isinstance(place, Path):
+        return str(place)
+    return URL.create("postgresql", place.username, None, place.host, place.port, place.database).render_as_string()
+
+
+def _postgres() -> ModuleType:
+    try:
+        from catalog_crawler.storage import postgres
+    except ImportError as error:
+        advice = "Run `pip install 'catalog-crawler[postgres]'`."
+        raise InvalidRequest(f"A ledger on PostgreSQL needs psycopg. {advice}") from error
+    return postgres
+
+
+def _sqlite_engine(path: Path) -> Engine:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Transactions are begun by hand; the driver's own BEGIN comes too late to guard a read-then-write.
+    options = {"timeout": BUSY_SECONDS, "isolation_level": None}
+    return create_engine(URL.create("sqlite", database=str(path)), connect_args=options, max_overflow=-1)
 
 
 def _use_write_ahead_log(connection: Connection) -> None:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from sqlalchemy import URL
+
 from catalog_crawler.storage.budgets import Budgets
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.items import Items
@@ -13,8 +15,8 @@ from catalog_crawler.storage.versions import Versions
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
-        self.database = Database(path)
+    def __init__(self, place: Path | URL) -> None:
+        self.database = Database(place)
         self.versions = Versions(self.database)
         self.runs = Runs(self.database)
         self.items = Items(self.database)

@@ -3,6 +3,8 @@
 from sqlalchemy import JSON, BigInteger, Column, Double, ForeignKey, Index, Integer, MetaData, String, Table, Text
 
 metadata = MetaData()
+# For the ids of tables that grow with every run. SQLite numbers only an INTEGER, which there has 64 bits.
+SERIAL = BigInteger().with_variant(Integer, "sqlite")
 
 versions = Table(
     "versions",
@@ -84,7 +86,7 @@ runs = Table(
 events = Table(
     "events",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", SERIAL, primary_key=True),
     Column("run_id", String, ForeignKey("runs.run_id"), nullable=False, index=True),
     Column("kind", String, nullable=False),
     Column("field", String, nullable=False),
@@ -112,7 +114,7 @@ items = Table(
 audit = Table(
     "audit",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", SERIAL, primary_key=True),
     Column("at", String, nullable=False),
     Column("actor", String, nullable=False),
     Column("action", String, nullable=False),
@@ -153,7 +155,7 @@ repair_uses = Table(
 model_calls = Table(
     "model_calls",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", SERIAL, primary_key=True),
     Column("at", String, nullable=False, index=True),
     Column("source", String, nullable=False),
     Column("run_id", String),
@@ -203,7 +205,7 @@ route_choices = Table(
 proxy_rests = Table(
     "proxy_rests",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", SERIAL, primary_key=True),
     Column("route", String, nullable=False),
     Column("proxy", String, nullable=False),
     Column("host", String, nullable=False),
@@ -216,4 +218,29 @@ dataset_jobs = Table(
     Column("key", String, primary_key=True),
     Column("snapshot", String),
     Column("triggered_at", Double, nullable=False),
+)
+
+# What holds for the ledger as a whole, such as which zones it belongs to.
+facts = Table(
+    "facts",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# What one machine keeps in small files, and several must share.
+memos = Table(
+    "memos",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("content", Text, nullable=False),
+)
+
+# The files that retention has removed.
+expiries = Table(
+    "expiries",
+    metadata,
+    Column("run_id", String, ForeignKey("runs.run_id"), primary_key=True),
+    Column("zone", String, primary_key=True),
+    Column("at", String, nullable=False),
 )

@@ -9,6 +9,7 @@ from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.catalog import Catalog
+from catalog_crawler.storage.database import LEDGER_URL, ledger_url
 from catalog_crawler.storage.ledger import Ledger
 from catalog_crawler.storage.zones import RunFolders, SourceLock
 
@@ -18,16 +19,19 @@ if TYPE_CHECKING:
 
 
 class Workspace(Catalog):
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, ledger: str | None = None, zones: str | None = None) -> None:
+        """`ledger` and `zones` are URLs. Without them, all is kept in `data/`."""
         super().__init__(home)
         self.data = self.home / "data"
-        self._ledger_path = self.data / "ledger.sqlite"
+        self.ledger_place = ledger_url(ledger) if ledger else self.data / "ledger.sqlite"
+        self.zones_url = zones
 
     @classmethod
     def find(cls, home: str | Path | None = None) -> "Workspace":
         here = Path.cwd()
         project = next((folder for folder in (here, *here.parents) if (folder / "scrapy.cfg").is_file()), here)
-        workspace = cls(Path(home or os.environ.get("CATALOG_HOME") or project).expanduser())
+        folder = Path(home or os.environ.get("CATALOG_HOME") or project).expanduser()
+        workspace = cls(folder, os.environ.get(LEDGER_URL), os.environ.get("CATALOG_ZONES_URL"))
         if not (workspace.home / "catalog").is_dir() and not workspace.has_ledger:
             advice = "Run `catalog-crawler init`, or set CATALOG_HOME."
             raise InvalidRequest(f"{workspace.home} is not a workspace: it has no catalog folder. {advice}")
@@ -35,11 +39,11 @@ class Workspace(Catalog):
 
     @property
     def has_ledger(self) -> bool:
-        return self._ledger_path.is_file()
+        return not isinstance(self.ledger_place, Path) or self.ledger_place.is_file()
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self._ledger_path)
+        return Ledger(self.ledger_place)
 
     def folders(self, record: "RunRecord") -> RunFolders:
         return RunFolders(self.data, record)

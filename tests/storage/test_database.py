@@ -19,8 +19,8 @@ from tests.crawling.helpers import FIELDS, ROWS
 
 
 @pytest.fixture
-def database(tmp_path):
-    with closing(Database(tmp_path / "ledger.sqlite")) as opened:
+def database(ledger_place):
+    with closing(Database(ledger_place)) as opened:
         yield opened
 
 
@@ -32,24 +32,22 @@ def test_migrations_give_the_declared_tables(database):
         assert context.get_current_revision() == REVISION and compare_metadata(context, metadata) == []
 
 
-@pytest.mark.parametrize(
-    ("table", "column"), [("audit", "actor"), ("versions", "checksum"), ("approvals", "number"), ("policies", "text")]
-)
-def test_history_is_append_only(site, space, table, column):
+def test_history_is_append_only(site, space, backend):
     space.write("policy.yaml", {"denied_domains": []})
     space.add("s", site.url, FIELDS)
-    workspace = Workspace(space.home)
+    workspace = Workspace.find()
     workspace.policy()
-    for statement in (f"DELETE FROM {table}", f"UPDATE {table} SET {column} = 0"):
-        with pytest.raises(IntegrityError, match="append-only"), workspace.ledger.database.writing() as connection:
-            connection.exec_driver_sql(statement)
+    for table, column in {"audit": "actor", "versions": "checksum", "approvals": "number", "policies": "text"}.items():
+        for statement in (f"DELETE FROM {table}", f"UPDATE {table} SET {column} = '0'"):
+            with pytest.raises(IntegrityError, match="append-only"), workspace.ledger.database.writing() as connection:
+                connection.exec_driver_sql(statement)
 
 
-def test_approvals_policy_changes_and_runs_are_audited(site, space):
+def test_approvals_policy_changes_and_runs_are_audited(site, space, backend):
     space.add("s", site.serve("/d.csv", ROWS), FIELDS)
     space.write("policy.yaml", {"denied_domains": ["a.example"]})
     space.run("s"), space.run("s")
-    trail = audit.trail(Workspace(space.home).ledger.database, None, 10)
+    trail = audit.trail(Workspace.find().ledger.database, None, 10)
     assert [line["action"] for line in trail] == ["run_unchanged", "run_published", "change_policy", "approve"]
     assert trail[-1]["actor"] == "tests"
 
@@ -64,9 +62,9 @@ def test_failed_transaction_leaves_nothing(database):
 @pytest.mark.parametrize("revision", ["9999", "0000-fork"])
 def test_revision_that_this_release_does_not_know_is_refused(database, revision):
     with database.writing() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = ?", (revision,))
+        connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{revision}'")
     with pytest.raises(LedgerError, match=f"revision {revision}"):
-        Database(database.path)
+        Database(database.place)
 
 
 def test_file_that_is_no_ledger_is_named(tmp_path):

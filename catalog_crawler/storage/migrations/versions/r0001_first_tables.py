@@ -5,8 +5,12 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from catalog_crawler.storage.migrations.append_only import make_append_only
+
 revision = "0001"
 down_revision = None
+
+_SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
@@ -60,7 +64,7 @@ def upgrade() -> None:
     op.create_index("ix_runs_state", "runs", ["source", "state", "collected_at"])
     op.create_table(
         "events",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", _SERIAL, primary_key=True),
         sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), nullable=False),
         *_required(sa.String, "kind", "field", "response", "artifact"),
         *_required(sa.Text, "detail"),
@@ -78,7 +82,7 @@ def upgrade() -> None:
     op.create_index("ix_items_period", "items", ["source", "period"])
     op.create_table(
         "audit",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", _SERIAL, primary_key=True),
         *_required(sa.String, "at", "actor", "action", "subject"),
         *_required(sa.JSON, "detail"),
     )
@@ -90,12 +94,15 @@ def upgrade() -> None:
     )
     _create_healing_tables()
     _create_route_tables()
-    for table in ("audit", "versions", "artifact_contracts", "approvals", "policies"):
-        for action in ("UPDATE", "DELETE"):
-            op.execute(
-                f"CREATE TRIGGER {table}_no_{action.lower()} BEFORE {action} ON {table} "
-                f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
-            )
+    op.create_table("facts", sa.Column("name", sa.String, primary_key=True), *_required(sa.Text, "value"))
+    op.create_table("memos", sa.Column("name", sa.String, primary_key=True), *_required(sa.Text, "content"))
+    op.create_table(
+        "expiries",
+        sa.Column("run_id", sa.String, sa.ForeignKey("runs.run_id"), primary_key=True),
+        sa.Column("zone", sa.String, primary_key=True),
+        *_required(sa.String, "at"),
+    )
+    make_append_only("audit", "versions", "artifact_contracts", "approvals", "policies")
 
 
 def _create_route_tables() -> None:
@@ -112,7 +119,7 @@ def _create_route_tables() -> None:
     )
     op.create_table(
         "proxy_rests",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", _SERIAL, primary_key=True),
         *_required(sa.String, "route", "proxy", "host"),
         *_required(sa.Double, "until"),
     )
@@ -147,7 +154,7 @@ def _create_healing_tables() -> None:
     )
     op.create_table(
         "model_calls",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", _SERIAL, primary_key=True),
         sa.Column("run_id", sa.String),
         *_required(sa.String, "at", "source", "purpose", "model", "question", "outcome"),
         *_required(sa.Integer, "input_tokens", "output_tokens"),
