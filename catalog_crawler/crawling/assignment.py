@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from catalog_crawler.crawling.discovery.timeline import released_in
 from catalog_crawler.crawling.pacing import Pacers
@@ -12,9 +13,13 @@ from catalog_crawler.engine.hooks import load_all
 from catalog_crawler.engine.run import Run, StandIns
 from catalog_crawler.spec.artifact_rules import arguments_for
 from catalog_crawler.spec.flow.steps import Step
+from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.versions import Version
 from catalog_crawler.storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from catalog_crawler.storage.leases import Lease
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +34,8 @@ class Assignment:
     window: str | None = None
     # Values for the entry's declared parameters.
     arguments: Mapping[str, str] = field(default_factory=dict)
+    # For an attempt at a queued run.
+    lease: "Lease | None" = None
 
 
 class Commons:
@@ -39,12 +46,13 @@ class Commons:
         workspace: Workspace,
         on_progress: Callable[[Run], None] = lambda run: None,
         on_step: Callable[[Step, str], None] = lambda step, url: None,
+        policy: Policy | None = None,
     ) -> None:
         """`on_step` hears of each step of a flow that succeeds, with the address of the page after it."""
         self.workspace, self.on_progress, self.on_step = workspace, on_progress, on_step
         # A preview puts a scratch workspace in the place of `workspace`. Its secrets are still this one's.
         self.real_workspace = workspace
-        self.policy = workspace.policy()
+        self.policy = policy or workspace.policy()
         self.pacers = Pacers(workspace.ledger.budgets)
         self.robots = RobotsCache()
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing
-from functools import partial
+from contextvars import copy_context
 from itertools import chain
 from typing import Any, Self
 
@@ -18,13 +18,15 @@ from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.overrides import keep_own_components
 from catalog_crawler.crawling.transports import handlers_for
 from catalog_crawler.engine.extraction import Batch
+from catalog_crawler.engine.recovery import POLL_SECONDS, try_to_recover
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.artifact_rules import SPIDER_ARGUMENTS
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
-_LOCK_POLL_SECONDS = 0.2
+# How long a queued run stands back when a direct run of its source is under way.
+_GIVE_WAY_SECONDS = 2
 
 
 class SourceSpider(Spider):
@@ -60,11 +62,12 @@ class SourceSpider(Spider):
     def assignment_from(arguments: dict[str, Any]) -> Assignment:
         # Scrapyd adds arguments of its own, which start with an underscore.
         given = {key: str(value) for key, value in arguments.items() if key not in SPIDER_ARGUMENTS and key[:1] != "_"}
-        if not arguments.get("name"):
+        # Scrapyd's queue has a `name` of its own, so ours passes it on as `_name`.
+        if not (name := arguments.get("name") or arguments.get("_name")):
             raise InvalidRequest("Say which source to collect: scrapy crawl source -a name=NAME")
         workspace = Workspace.find()
-        workspace.approved(arguments["name"])
-        return Commons(workspace).assign(arguments["name"], arguments.get("window"), given)
+        workspace.approved(name)
+        return Commons(workspace).assign(name, arguments.get("window"), given)
 
     async def start(self) -> AsyncIterator[Batch]:
         if (run := await self._begin()) is None:
@@ -127,10 +130,11 @@ class SourceSpider(Spider):
     async def _begin(self) -> Run | None:
         assignment, commons = self.assignment, self.assignment.commons
         try:
-            if not self._lock.acquire(wait=False):
-                self.logger.warning("Another run of %s is under way; waiting for it to end.", self.source)
-                while not self._lock.acquire(wait=False):
-                    await asyncio.sleep(_LOCK_POLL_SECONDS)
+            if not await self._take_turn():
+                self.outcome = CatalogCrawlerError(
+                    f"{self.source}: another run is under way, so this one stays queued."
+                )
+                return None
             self.run = Run(
                 commons.workspace,
                 assignment.version,
@@ -138,17 +142,41 @@ class SourceSpider(Spider):
                 stand_ins=assignment.stand_ins,
                 window=assignment.window,
                 arguments=assignment.arguments,
+                lease=assignment.lease,
+                is_recovered=True,
             )
         except (CatalogCrawlerError, OSError) as error:
             self.outcome = CatalogCrawlerError(f"{self.source}: the run could not start. {error}")
         except asyncio.CancelledError:
             self.outcome = CatalogCrawlerError(f"{self.source}: stopped before its run began.")
             raise
+        finally:
+            if assignment.lease:
+                # Its lease keeps other runs out from here on. Unlike a lock, that can be taken from a frozen process.
+                self._lock.release()
         return self.run
+
+    async def _take_turn(self) -> bool:
+        """A direct run waits for any other of its source. A queued one gives its place back instead."""
+        is_locked = has_told = False
+        while True:
+            is_locked = is_locked or self._lock.acquire(wait=False)
+            if is_locked and try_to_recover(self.assignment.commons.workspace, self.source):
+                return True
+            if lease := self.assignment.lease:
+                lease.put_back(_GIVE_WAY_SECONDS)
+                return False
+            if not has_told:
+                self.logger.warning("Another run of %s is under way; waiting for it to end.", self.source)
+            has_told = True
+            await asyncio.sleep(POLL_SECONDS)
 
     async def _read(self, run: Run, batches: Iterator[Batch]) -> AsyncIterator[Batch]:
         """In a thread and one batch ahead, so that downloads and the pipelines go on meanwhile."""
-        read_next = partial(asyncio.get_running_loop().run_in_executor, None, next, batches, None)
+
+        def read_next() -> "asyncio.Future[Batch | None]":
+            return asyncio.get_running_loop().run_in_executor(None, copy_context().run, lambda: next(batches, None))
+
         with run.guarded():
             ahead = None if run.error else read_next()
             while ahead and (batch := await ahead):

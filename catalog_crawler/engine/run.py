@@ -7,22 +7,23 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 import polars as pl
 from uuid_utils import uuid7
 
-from catalog_crawler.engine.engine import Findings, History
+from catalog_crawler.engine import bookkeeping
+from catalog_crawler.engine.curation import curate
+from catalog_crawler.engine.engine import History
 from catalog_crawler.engine.memory import recall, remember
 from catalog_crawler.engine.outputs import Outputs, Row
-from catalog_crawler.engine.published import LINEAGE, LatestRuns
-from catalog_crawler.engine.recovery import follow_commit, recover
+from catalog_crawler.engine.published import LatestRuns, with_lineage
+from catalog_crawler.engine.recovery import recover
 from catalog_crawler.healing.healer import Memory
 from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.scope import Lookups
 from catalog_crawler.spec.artifact_rules import declared
-from catalog_crawler.spec.errors import CatalogCrawlerError, Held, listed
+from catalog_crawler.spec.errors import CatalogCrawlerError, Held
 from catalog_crawler.spec.extract import Ai, FileName, Param, Url
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.policy import Policy
@@ -36,6 +37,7 @@ from catalog_crawler.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from catalog_crawler.engine.witnessed.hearing import Hearing
+    from catalog_crawler.storage.leases import Lease
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +65,8 @@ class Run:
     """The caller holds the source's lock.
 
     `original` is the run whose bytes are being read again, if any. `released_by` is the person who vouches for it:
-    a held run is then published under its own id.
+    a held run is then published under its own id. With a `lease` it is an attempt at a queued run, and needs the lock
+    only until it has begun.
     """
 
     def __init__(
@@ -77,13 +80,18 @@ class Run:
         released_by: str | None = None,
         window: str | None = None,
         arguments: Mapping[str, str] = {},
+        lease: "Lease | None" = None,
+        is_recovered: bool = False,
     ) -> None:
-        recover(workspace, version.name)
+        if not is_recovered:
+            recover(workspace, version.name)
+        self._books = bookkeeping.LeasedBooks(workspace, lease) if lease else bookkeeping.Books(workspace)
         self.workspace, self.source, runs, started = workspace, version.source, workspace.ledger.runs, now()
         collected = original.collected_at if original else started
         self.record = RunRecord(
             str(uuid7()), version.name, version.number, version.schema_ref, State.RUNNING, started, collected
         )
+        self._books.name(self.record)
         self.record.window = original.window if original else window
         self.record.arguments = original.arguments if original else declared(self.source.entry) | dict(arguments)
         self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
@@ -91,7 +99,7 @@ class Run:
         if original and self._resumes:
             self.record.route, self.record.paid_requests = original.route, original.paid_requests
             self.record.run_id, self.record.started_at = original.run_id, original.started_at
-            self.record.witness = original.witness
+            self.record.witness, self.record.attempt = original.witness, original.attempt
         if released_by:
             self.record.decision, self.record.decided_by = "released", released_by
         self.folders = workspace.folders(self.record)
@@ -135,7 +143,7 @@ class Run:
             from catalog_crawler.engine.witnessed import hearing
 
             self.hearing = hearing.Hearing(terms, workspace, self.record, self.outputs, original)
-        runs.start(self.record, again=self._resumes)
+        self._books.start(self.record, again=self._resumes)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -202,10 +210,7 @@ class Run:
             self.folders.set_aside(frame)
         output = self.source.outputs[artifact]
         if not output.is_working and (len(rows) or (last and not self._parts[artifact])):
-            collected = pl.lit(datetime.fromisoformat(self.record.collected_at), LINEAGE["_collected_at"])
-            stamped = rows.with_columns(_run_id=pl.lit(self.record.run_id), _collected_at=collected)
-            ordered = stamped.select(pl.exclude(*LINEAGE), *LINEAGE)
-            self.folders.stage(self._parts[artifact], ordered, artifact, output.contract.ref)
+            self.folders.stage(self._parts[artifact], with_lineage(rows, self.record), artifact, output.contract.ref)
             self._parts[artifact] += 1
         self._staged += 1
         self._unfinished -= {artifact} if last else set()
@@ -234,21 +239,26 @@ class Run:
         record.files, record.bytes = len(self.files), sum(file.size for file in self.files)
         record.finished_at, record.fingerprint = now(), self._fingerprint()
         if self.is_unchanged and not self.error:
-            return self._close_unchanged()
+            bookkeeping.note_unchanged(record, self._previous, self._landed, self._is_incremental)
+            self._books.finish(record)
+            return record
         with self.guarded():
             self._audit()
+            if not self.error:
+                curate(self)
         if not self.error:
-            verdict = replace(record, state=State.PUBLISHED, records=self.engine.records, diagnosis=self._absences())
+            absences = bookkeeping.absences(self._landed)
+            verdict = replace(record, state=State.PUBLISHED, records=self.engine.records, diagnosis=absences)
             verdict.artifacts = {
                 name: own | {"records": self.outputs.engines[name].records} for name, own in record.artifacts.items()
             }
             with self.guarded():
                 if self._is_incremental:
-                    self.workspace.ledger.items.record(verdict, self._landed)
-                self.folders.publish(verdict)
+                    self._books.ledger.items.record(verdict, self._landed)
+                self.folders.publish(verdict, lambda: self._books.require_right(record))
             if not self.error:
                 self.record = verdict
-                follow_commit(self.workspace, verdict)
+                self._books.finish(verdict)
                 return verdict
         return self._close_unpublished()
 
@@ -258,7 +268,7 @@ class Run:
         if self.error and not isinstance(self.error, Held):
             return
         found, record = self.outputs.findings(complete=not self.error), self.record
-        self._note(found)
+        bookkeeping.note_findings(record, self.source, self.outputs, found)
         is_releasable = all(findings.is_releasable for findings in found.values())
         is_waived = record.decision == "released" and is_releasable
         objections = [str(self.error)] if self.error else []
@@ -272,44 +282,9 @@ class Run:
             advice = advice if any(file.is_data for file in self._landed) else ""
             self.error = Held(" ".join(objections[:3]) + more + advice.format(source=record.source, run=record.run_id))
         elif is_waived:
-            self._credit_release()
+            bookkeeping.credit_release(record, self.outputs)
         for engine in self.outputs.engines.values():
-            remember(self.workspace.ledger, engine.healer, record, publishes=not self.error)
-
-    def _note(self, found: dict[str, Findings]) -> None:
-        record, engines = self.record, self.outputs.engines
-        record.drift_events += [event for findings in found.values() for event in findings.events]
-        record.profile, record.provenance = found[MAIN].profile, found[MAIN].provenance
-        record.quarantined = sum(engine.rejected for engine in engines.values())
-        for name, artifact in self.source.entry.artifacts.items():
-            counts = {"schema_ref": artifact.schema_ref, "records": 0, "quarantined": engines[name].rejected}
-            record.artifacts[name] = counts | {"provenance": found[name].provenance, "profile": found[name].profile}
-
-    def _credit_release(self) -> None:
-        """A field that held the run is published on a person's word, unlike one that stays blank."""
-        for artifact, own in self.record.by_artifact().items():
-            for name, why in self.outputs.engines[artifact].healer.report.unproven.items():
-                if why.holds_the_run and (found := own.provenance.get(name)):
-                    found |= {"rung": "released", "evidence": [f"checked by {own.decided_by}", *found["evidence"]]}
-
-    def _absences(self) -> str | None:
-        missing = [file.url for file in self._landed if file.is_missing]
-        return f"Not there, which may_be_missing allows: {listed(missing, most=3)}." if missing else None
-
-    def _close_unchanged(self) -> RunRecord:
-        record, previous = self.record, self._previous
-        record.state = State.UNCHANGED
-        record.same_as, record.profile = (previous.run_id, previous.profile) if previous else (None, None)
-        earlier = previous.artifacts if previous else {}
-        record.artifacts = {
-            name: own | {"records": 0, "quarantined": 0, "provenance": {}} for name, own in earlier.items()
-        }
-        same = f"The same bytes and version as run {record.same_as}."
-        record.diagnosis = " ".join(
-            filter(None, ["No file is new." if self._is_incremental else same, self._absences()])
-        )
-        self.workspace.ledger.runs.finish(record)
-        return record
+            remember(self._books.ledger, engine.healer, record, publishes=not self.error)
 
     def _close_unpublished(self) -> RunRecord:
         record = self.record
@@ -318,10 +293,11 @@ class Run:
         # The ledger has the diagnosis too, so a disk that is full must not keep it from being told.
         with suppress(OSError):
             if record.state == State.QUARANTINED:
+                self._books.require_right(record)
                 self.folders.hold(record)
         with suppress(OSError):
             self.folders.discard_unpublished()
-        self.workspace.ledger.runs.finish(record)
+        self._books.finish(record, self.error)
         return record
 
     def _could_repeat(self) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, insert, select, update
 
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage import audit
@@ -111,7 +111,7 @@ class RunRecord:
         others = "".join(f", {a['records']:,} of {name}" for name, a in self.artifacts.items() if a["schema_ref"])
         rows = f"{self.records:,} rows{others}{rejected}" + (f". {self.diagnosis}" if self.diagnosis else "")
         outcome = rows if self.state == State.PUBLISHED else self.diagnosis
-        return f"{self.source}: {self.state} (run {self.run_id}): {outcome}"
+        return f"{self.source}: {self.state} (run {self.run_id})" + (f": {outcome}" if outcome else "")
 
 
 class Runs:
@@ -124,7 +124,7 @@ class Runs:
             if again:
                 connection.execute(update(runs).where(runs.c.run_id == record.run_id), {"state": State.RUNNING})
             else:
-                connection.execute(insert(runs), _columns(record))
+                connection.execute(insert(runs), columns_of(record))
 
     def reject(self, record: RunRecord, by: str) -> None:
         with self._database.writing() as connection:
@@ -134,17 +134,7 @@ class Runs:
 
     def finish(self, record: RunRecord) -> None:
         with self._database.writing(durable=False) as connection:
-            connection.execute(update(runs).where(runs.c.run_id == record.run_id), _columns(record))
-            # A run that is released has the events of when it was held.
-            kinds = select(events.c.kind, events.c.field, events.c.artifact).where(events.c.run_id == record.run_id)
-            told = set(connection.execute(kinds).all())
-            if untold := [e for e in record.drift_events if (e.kind, e.field, e.artifact) not in told]:
-                connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in untold])
-            if record.replaces and record.state == State.PUBLISHED:
-                connection.execute(update(runs).where(runs.c.run_id == record.replaces), {"state": State.SUPERSEDED})
-            detail = {"run_id": record.run_id, "version": record.version, "records": record.records}
-            actor, action = record.decided_by or audit.SYSTEM, f"run_{record.decision or record.state}"
-            audit.record(connection, actor, action, record.source, **detail, replaces=record.replaces)
+            write_finish(connection, record)
 
     def newest(self, source: str | None, limit: int) -> list[RunRecord]:
         query = select(runs).order_by(runs.c.run_id.desc()).limit(limit)
@@ -156,6 +146,10 @@ class Runs:
         partly = column.startswith(part_of_id, autoescape=True) | column.endswith(part_of_id, autoescape=True)
         condition = column == part_of_id if len(part_of_id) == 36 else partly
         return self._fetch(select(runs).where(condition).limit(2), with_events=True)
+
+    def state_of(self, run_id: str) -> str | None:
+        with self._database.reading() as connection:
+            return connection.execute(select(runs.c.state).where(runs.c.run_id == run_id)).scalar()
 
     def in_state(self, source: str, *states: State) -> list[RunRecord]:
         """In the order of collection."""
@@ -192,5 +186,24 @@ class Runs:
         return list(found.values())
 
 
-def _columns(record: RunRecord) -> dict[str, Any]:
+def columns_of(record: RunRecord) -> dict[str, Any]:
     return {column.name: getattr(record, column.name) for column in runs.columns}
+
+
+def write_finish(connection: Connection, record: RunRecord) -> None:
+    connection.execute(update(runs).where(runs.c.run_id == record.run_id), columns_of(record))
+    # A run that is released has the events of when it was held.
+    kinds = select(events.c.kind, events.c.field, events.c.artifact).where(events.c.run_id == record.run_id)
+    told = set(connection.execute(kinds).all()) if record.drift_events else set()
+    if untold := [e for e in record.drift_events if (e.kind, e.field, e.artifact) not in told]:
+        connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in untold])
+    if record.replaces and record.state == State.PUBLISHED:
+        accepted = (runs.c.accepted_from == record.replaces) & (runs.c.state == State.PUBLISHED)
+        replaced = (runs.c.source == record.source) & ((runs.c.run_id == record.replaces) | accepted)
+        connection.execute(update(runs).where(replaced), {"state": State.SUPERSEDED})
+    detail = {"run_id": record.run_id, "version": record.version, "records": record.records}
+    actor, action = record.decided_by or audit.SYSTEM, f"run_{record.decision or record.state}"
+    # An attempt that failed is not the run's end.
+    action = "attempt_failed" if record.state == State.QUEUED else action
+    detail |= {"attempt": record.attempt, "diagnosis": record.diagnosis} if record.state == State.QUEUED else {}
+    audit.record(connection, actor, action, record.source, **detail, replaces=record.replaces)
