@@ -192,7 +192,7 @@ def _require_proper_end(file: RawFile, container: str) -> None:
         return
     if container in ("csv", "fixed_width", "jsonl") and not re.match(rb"\s*<", head):
         is_whole = tail.rstrip(b"\0").endswith((b"\n", b"\r"))
-    elif container in ("html", "json_ld"):
+    elif container in ("html", "json_ld") or (container == "document" and b"%PDF-" not in head):
         is_whole = b"</html" in tail.lower() if b"<html" in head.lower() else tail.rstrip().endswith(b">")
     else:
         return

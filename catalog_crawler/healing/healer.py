@@ -21,6 +21,7 @@ from catalog_crawler.healing.subject import Subject
 from catalog_crawler.healing.table_gate import TableGate, TableVerdict
 from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.body import Body
+from catalog_crawler.reading.containers import reader_for
 from catalog_crawler.reading.containers.html import HtmlReader, reads_by_selectors, records
 from catalog_crawler.reading.containers.html_fields import Selector
 from catalog_crawler.reading.containers.markup import readable_text
@@ -57,6 +58,8 @@ class Healer:
         known = KnownRows(was.known, plan.source.contract.key)
         self._ladder = Ladder(plan, was.appearance, known, memory.shelf, memory.door)
         self._html = HtmlReader(plan, container) if isinstance(container, Html) and reads_by_selectors(plan) else None
+        # A document has no selector that could slip, and its text is free to change.
+        self._ungated = reader_for(plan) if container.kind == "document" else None
         self._selected = [name for name, extract in plan.located.items() if isinstance(extract, Selector)]
         self._examined: dict[Path, tuple[Subject, Reading] | Skim | Held] = {}
         self._passed_skims: set[int] = set()
@@ -94,6 +97,8 @@ class Healer:
         return path in self._examined
 
     def read(self, body: Body) -> Iterator[Table]:
+        if self._ungated:
+            return self._ungated.read(body)
         examined = self._examined.pop(body.path, None) or self._examine(body)
         if isinstance(examined, Held):
             raise examined

@@ -8,9 +8,12 @@ from typing import BinaryIO
 
 import polars as pl
 
+from catalog_crawler.documents.markdown import assembled
 from catalog_crawler.engine.published import reading_published
 from catalog_crawler.engine.rendering import as_cells, inert_cells, jsonable
 from catalog_crawler.spec.errors import CatalogCrawlerError
+
+_OF_DOCUMENTS = ["url", "element", "type", "level", "heading_path", "text", "cells", "page", "box", "xpath"]
 
 
 def write_rows(rows: pl.LazyFrame, form: str, out: BinaryIO) -> None:
@@ -54,6 +57,13 @@ def _json(rows: pl.LazyFrame) -> Iterator[str]:
 
 
 def _markdown(rows: pl.LazyFrame) -> Iterator[str]:
+    """Documents are assembled. With lineage or other columns beside them, their elements are rows like any."""
+    if rows.collect_schema().names() == _OF_DOCUMENTS:
+        return assembled(element for frame in _frames(rows) for element in frame.iter_rows(named=True))
+    return _markdown_table(rows)
+
+
+def _markdown_table(rows: pl.LazyFrame) -> Iterator[str]:
     escaped = pl.all().fill_null("").str.replace_all(r"[\\|`*_\[\]<>&~]", r"\$0").str.replace_all(r"[\r\n]+", " ")
     # An underscore inside a word, as in depth_m, is no markup.
     escaped = escaped.str.replace_all(r"([^\W_])\\_\B", "${1}_")

@@ -11,7 +11,7 @@ from catalog_crawler.reading.containers import ContainerReader
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table, located
 from catalog_crawler.reading.unpack import Unpacker
-from catalog_crawler.spec.containers import Html, Json, JsonLd
+from catalog_crawler.spec.containers import Documents, Html, Json, JsonLd
 from catalog_crawler.spec.errors import Held, quoted, suggest
 from catalog_crawler.spec.extract import Constant, FileName, Param, SheetName, Url
 from catalog_crawler.storage.raw import RawFile
@@ -55,7 +55,7 @@ class FileReader:
     def _refuse_notice(self, body: Body) -> None:
         container = self._plan.container
         in_page = isinstance(container, Json) and (container.after or container.script)
-        if in_page or isinstance(container, Html | JsonLd) or not _LOOKS_LIKE_HTML.match(body.head):
+        if in_page or isinstance(container, Html | JsonLd | Documents) or not _LOOKS_LIKE_HTML.match(body.head):
             return
         if container.kind == "xml" and not re.search(rb"(?i)<html|<!doctype html|^\s*<p>", body.head):
             return

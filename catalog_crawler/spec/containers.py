@@ -188,8 +188,24 @@ class Parquet(BaseContainer):
     kind: Literal["parquet"]
 
 
+class Documents(Decoded):
+    """PDF and HTML as titles, narrative, lists and tables, in reading order. PDF needs the `pdf` extra."""
+
+    kind: Literal["document"]
+    content: Css | None = Field(default=None, description="In HTML: read only these elements. Default: the page.")
+    drop: Css | None = Field(default=None, description="In HTML: further elements to leave out.")
+    boilerplate: Literal["drop", "keep"] = Field(
+        default="drop", description="Navigation, banners, running headers and page numbers."
+    )
+    unreadable: Literal["hold", "set_aside"] = Field(
+        default="hold",
+        description="What an encrypted, damaged or scanned file does to the run. `set_aside` quarantines it with its "
+        "reason, and publishes the others.",
+    )
+
+
 Container = Annotated[
-    Csv | FixedWidth | Spreadsheet | Pdf | Html | Json | JsonLines | JsonLd | Xml | Feed | Parquet,
+    Csv | FixedWidth | Spreadsheet | Pdf | Html | Json | JsonLines | JsonLd | Xml | Feed | Parquet | Documents,
     Field(discriminator="kind"),
     default_tag("kind", "csv"),
 ]

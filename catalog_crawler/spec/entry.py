@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints, ValidationInfo, model_validator
+from pydantic import ConfigDict, Field, StringConstraints, ValidationInfo, model_validator
 
 from catalog_crawler.spec.artifact_rules import require_fitting_artifacts, require_safe_arguments
 from catalog_crawler.spec.artifacts import Artifact, ArtifactName, Checks, Format, Hooks, Query
 from catalog_crawler.spec.auth import Anonymous, Auth
 from catalog_crawler.spec.base import Model, Zone, mistake_at, parse_zone
+from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.containers import Container
 from catalog_crawler.spec.discovery import Discovery, StaticPath
 from catalog_crawler.spec.discovery_base import Selection
@@ -43,6 +44,8 @@ class Politeness(Model):
 class Entry(Model):
     """`catalog/NAME.yaml`"""
 
+    model_config = ConfigDict(json_schema_extra=lambda schema: schema["required"].remove("schema_ref"))
+
     name: SourceName = Field(description="As in the file's name.")
     owner: Annotated[str, StringConstraints(min_length=1)] = Field(description="The team that answers for it.")
     description: str | None = Field(default=None, description="What the source is.")
@@ -70,7 +73,7 @@ class Entry(Model):
     fields: OnDemand[dict[str, Reading]] = Field(
         default={}, description="Overrides of how the contract's fields are read, so that sources can share it."
     )
-    schema_ref: SchemaRef = Field(description="The contract, `NAME@vN`.")
+    schema_ref: SchemaRef = Field(description="The contract, `NAME@vN`. Only the `document` container needs none.")
     query: Query | None = Field(
         default=None, description="JMESPath on the list of all records. Its result must meet the contract."
     )
@@ -87,7 +90,7 @@ class Entry(Model):
         default_factory=Monitors.model_construct, description="What its owner is alerted to."
     )
     review: OnDemand[Review | None] = Field(default=None, description="Records of low confidence wait for a person.")
-    vectorize: OnDemand[Vectorizing] = Field(default=False, description="`true` indexes its rows for `search`.")
+    vectorize: OnDemand[Vectorizing] = Field(default=None, description="`true` indexes its rows for `search`.")
     entitlement: Annotated[str, StringConstraints(min_length=1)] | None = Field(
         default=None, description="What a caller must hold to see it in the console, the API and the agent tools."
     )
@@ -126,6 +129,13 @@ class Entry(Model):
         steps = [*self.steps, *(step for artifact in self.artifacts.values() for step in artifact.steps)]
         joined = [(step.source, step.schema_ref) for step in steps if isinstance(step, Join) and step.source]
         return [*joined, *((param.source, None) for param in self.discovery.params.values() if param.source)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _supply_built_in_contract(cls, data: Any) -> Any:
+        container = data.get("container") if isinstance(data, dict) else None
+        kind = container.get("kind") if isinstance(container, dict) else container
+        return {"schema_ref": DOCUMENT} | data if kind == "document" else data
 
     @model_validator(mode="before")
     @classmethod

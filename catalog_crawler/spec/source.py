@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from catalog_crawler.spec.artifact_definition import definition_of
+from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.document import Document, Keys
@@ -22,6 +23,7 @@ from catalog_crawler.spec.flow.rules import field_problems
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.parameters import Parameter
 from catalog_crawler.spec.periods import parse_span
+from catalog_crawler.spec.search import TEMPLATE_FIELD
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Source:
                 mistakes += _mismatches(Source.from_definition(definition_of(source, name)), part, promise)
             except ValidationError:
                 mistakes.append(part.mistake(("fields",), "needs at least one field that is read from the file."))
-        if mistakes := mistakes or [*_nesting_mistakes(source, documents), *_flow_mistakes(source, entry)]:
+        mistakes = mistakes or [*_nesting_mistakes(source, documents), *_flow_mistakes(source, entry)]
+        if mistakes := mistakes or list(_search_mistakes(source, entry)):
             raise InvalidDocument(mistakes)
         return source
 
@@ -137,6 +140,8 @@ class Source:
 
 def _mismatches(source: Source, entry: Document, contract: Document | None) -> Iterator[Mistake]:
     names = [field.name for field in source.contract.fields]
+    if source.contract.ref == DOCUMENT and source.entry.container.kind != "document" and not source.is_working:
+        yield entry.mistake(("schema_ref",), f"{DOCUMENT} is built in, for container: document. Choose another name.")
     if source.assembled.keys() >= set(names):
         yield entry.mistake(("fields",), "needs at least one field that is read from the file.")
     for name in source.entry.fields:
@@ -176,6 +181,20 @@ def _flow_mistakes(source: Source, entry: Document) -> Iterator[Mistake]:
     fields = {name: [field.name for field in output.fields] for name, output in source.outputs.items()}
     for keys, problem in field_problems(source.entry.flow, fields):
         yield entry.mistake(keys, problem)
+
+
+def _search_mistakes(source: Source, entry: Document) -> Iterator[Mistake]:
+    if not (wanted := source.entry.vectorize):
+        return
+    if (output := source.published.get(wanted.artifact)) is None:
+        hint = suggest(wanted.artifact, source.published)
+        yield entry.mistake(("vectorize", "artifact"), f"no such artifact is published. {hint}")
+    elif wanted.text:
+        named, fields = TEMPLATE_FIELD.findall(wanted.text), output.column_names
+        if not named:
+            yield entry.mistake(("vectorize", "text"), f'names no field. Write one in braces, as "{{{fields[0]}}}".')
+        for name in (name for name in named if name not in fields):
+            yield entry.mistake(("vectorize", "text"), f'"{name}" is not a field. {suggest(name, fields)}')
 
 
 def _nesting_mistakes(source: Source, documents: dict[str, tuple[Document, Document | None]]) -> Iterator[Mistake]:

@@ -37,7 +37,8 @@ class Judge:
         self._credentials, self._has_routes = credentials, has_routes
         self._has_data, self._has_login = partial(has_data, source), has_credentials(entry)
         self._recognises = entry.unblocking.recognise
-        self._minds_shells = entry.container.kind in ("html", "json_ld") and not getattr(entry.transport, "render", 0)
+        reads_pages = entry.container.kind in ("html", "json_ld", "document")
+        self._minds_shells = reads_pages and not getattr(entry.transport, "render", 0)
 
     def block_in(self, request: Request, response: Response) -> Block | None:
         if not self._recognises or response.status not in STATUSES or not is_judged(request):

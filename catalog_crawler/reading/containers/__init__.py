@@ -18,6 +18,7 @@ _READERS = {
     "xml": "xml.XmlReader",
     "feed": "xml.XmlReader",
     "pdf": "pdf.PdfReader",
+    "document": "document.DocumentReader",
     "parquet": "parquet.ParquetReader",
     **dict.fromkeys(("spreadsheet", "xlsx", "xls", "ods"), "spreadsheet.SpreadsheetReader"),
 }

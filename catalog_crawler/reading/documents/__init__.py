@@ -1,0 +1,1 @@
+"""Partitions PDF and HTML into elements."""

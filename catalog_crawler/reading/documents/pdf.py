@@ -1,0 +1,169 @@
+"""A PDF as elements: opens it, refuses what cannot be read whole, and takes each page through the layout."""
+
+import logging
+import re
+import zlib
+from base64 import a85decode
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pdfplumber
+from pdfminer.pdfdocument import PDFEncryptionError
+from pdfminer.pdftypes import LITERALS_ASCII85_DECODE, LITERALS_FLATE_DECODE, PDFStream, resolve1
+from pdfplumber.utils.text import extract_words
+
+from catalog_crawler.reading.body import Body
+from catalog_crawler.reading.containers.pdf import MAX_PAGES
+from catalog_crawler.reading.documents.elements import Element, Partition
+from catalog_crawler.reading.documents.pdf_columns import in_reading_order
+from catalog_crawler.reading.documents.pdf_flow import Flow
+from catalog_crawler.reading.documents.pdf_margins import running_words
+from catalog_crawler.reading.documents.pdf_ruled import ruled_tables
+from catalog_crawler.reading.documents.words import Word, box_of
+from catalog_crawler.spec.errors import Held, quoted
+
+MAX_PAGE_BYTES = 32 * 2**20
+# Finding tables takes the square of the rules, and a page with more is a drawing.
+_MOST_RULES = 8000
+_BOLD = re.compile(r"bold|black|heavy|demi|cmbx|-medi", re.IGNORECASE)
+_UNMAPPED = re.compile(r"\(cid:\d+\)|[\0\ud800-\udfff]")
+# It remarks on every odd colour and font. What matters to the text is checked here.
+logging.getLogger("pdfminer").setLevel(logging.ERROR)
+
+
+@dataclass
+class Page:
+    number: int
+    height: float
+    # Those outside the ruled tables.
+    words: list[Word]
+    # Text at an angle, such as a watermark or an axis's label.
+    turned: list[Word]
+    tables: list[Element]
+    pictured_share: float
+    is_drawn: bool
+
+
+def partition_pdf(body: Body, *, keeps_boilerplate: bool) -> Partition:
+    pages = _read(body)
+    running = set() if keeps_boilerplate else running_words([(p.height, p.words, p.turned) for p in pages])
+    flow, unread = Flow(word for page in pages for word in page.words), {}
+    for page in pages:
+        words, turned = ([word for word in found if word not in running] for found in (page.words, page.turned))
+        text = "".join(part.text for part in (*words, *turned, *page.tables))
+        if text.count("\ufffd") > 0.3 * len(text):
+            unread[page.number] = "is set in a font that does not say which letters it shows"
+            continue
+        # A scan often has a stamp or a page number in real text.
+        if page.pictured_share > (0.8 if text else 0.2) and len(text) < 40:
+            unread[page.number] = "is only an image, such as a scan"
+        elif page.is_drawn and not text:
+            unread[page.number] = "is only a drawing"
+        for part in in_reading_order(words, page.tables):
+            flow.add(part, page.number)
+        for word in turned:
+            flow.add(Element("narrative", word.text, box=box_of([word])), page.number)
+    return Partition(flow.elements(), len(pages), unread)
+
+
+def _read(body: Body) -> list[Page]:
+    try:
+        with pdfplumber.open(body.path) as document:
+            _require_end_mark(body)
+            stated = resolve1(resolve1(document.doc.catalog["Pages"]).get("Count"))
+            if max(stated or 0, 0) > MAX_PAGES or len(document.pages) > MAX_PAGES:
+                raise Held(f"{body} has more than {MAX_PAGES:,} pages, which is the limit. Ask for it in parts.")
+            if len(document.pages) < (stated or 1):
+                raise ValueError(f"{len(document.pages)} of its {stated} pages are there")
+            return [_page(page, body) for page in document.pages]
+    except (Held, MemoryError):
+        raise
+    # The parser meets damage with whatever error the next line of it happens to raise.
+    except Exception as error:
+        if any(isinstance(cause, PDFEncryptionError) for cause in (error, *error.args)):
+            raise Held(f"{body} is encrypted. Ask the publisher for a copy that opens with no password.") from None
+        raise Held(f"{body} is damaged: {quoted(str(error) or repr(error))}. Ask the publisher.") from None
+
+
+def _require_end_mark(body: Body) -> None:
+    """The parser would make do with the pages that it finds in a file that was cut off."""
+    with body.path.open("rb") as file:
+        file.seek(max(0, body.path.stat().st_size - 2**16))
+        _, mark, rest = file.read().rpartition(b"%%EOF")
+    if not mark or re.search(rb"\d+ \d+ obj", rest):
+        raise ValueError("it is cut short")
+
+
+def _require_whole_content(page: Any, body: Body) -> None:
+    """The parser takes a stream that does not unpack for an empty one."""
+    for stream in map(resolve1, page.page_obj.contents):
+        if not isinstance(stream, PDFStream):
+            raise ValueError(f"the content of page {page.page_number} is missing")
+        if not (data := stream.rawdata):
+            continue
+        if stream.decipher and stream.objid is not None and stream.genno is not None:
+            data = stream.decipher(stream.objid, stream.genno, data, stream.attrs)
+        for name, _ in stream.get_filters():
+            if name in LITERALS_ASCII85_DECODE:
+                data = a85decode(data.strip().removeprefix(b"<~").removesuffix(b"~>"))
+            elif name in LITERALS_FLATE_DECODE and data.strip():
+                inflater, is_flushed = zlib.decompressobj(), data.rstrip(b"\r\n").endswith(b"\0\0\xff\xff")
+                if len(data := inflater.decompress(data, MAX_PAGE_BYTES + 1)) > MAX_PAGE_BYTES:
+                    limit = f"{MAX_PAGE_BYTES >> 20} MiB, which is the limit"
+                    raise Held(f"Page {page.page_number} of {body} unpacks to more than {limit}.")
+                if not (inflater.eof or is_flushed):
+                    raise ValueError(f"the content of page {page.page_number} is cut short")
+            else:
+                break
+
+
+def _page(page: Any, body: Body) -> Page:
+    _require_whole_content(page, body)
+    # Some writers make bold type by printing each letter twice.
+    chars = page.dedupe_chars().chars
+    level = [char for char in chars if _is_level(char)]
+    found = extract_words(level, x_tolerance_ratio=0.15, return_chars=True)
+    words = [part for word in found for part in _words(word["chars"], word["text"])]
+    turned = list(_turned([char for char in chars if not _is_level(char)]))
+    rules = len(page.rects) + len(page.lines) + len(page.curves)
+    tables, taken = ruled_tables(page.find_tables() if 0 < rules < _MOST_RULES else [], words, turned)
+    pictured = sum(image["width"] * image["height"] for image in page.images) / (page.width * page.height or 1)
+    words, turned = ([word for word in some if word not in taken] for some in (words, turned))
+    read = Page(page.page_number, page.height, words, turned, tables, pictured, len(page.curves) > 100)
+    page.close()
+    return read
+
+
+def _is_level(char: dict[str, Any]) -> bool:
+    return bool(abs(char["matrix"][1]) < 0.1 * char["matrix"][0])
+
+
+def _words(chars: list[dict[str, Any]], text: str) -> Iterator[Word]:
+    raised = [c for c in chars[1:] if c["size"] < 0.85 * chars[0]["size"] and c["bottom"] < chars[0]["bottom"] - 1]
+    mark = "".join(char["text"] for char in raised)
+    if mark.isdigit() and text.endswith(mark):
+        # Else 10² would read 102, and a footnote's mark would join the figure before it.
+        text = f"{text.removesuffix(mark)}^{mark}"
+    if text := " ".join(_UNMAPPED.sub("\ufffd", text).split()):
+        left, top = min(char["x0"] for char in chars), min(char["top"] for char in chars)
+        right, bottom = max(char["x1"] for char in chars), max(char["bottom"] for char in chars)
+        usual = chars[0] if raised else chars[len(chars) // 2]
+        yield Word(text, left, top, right, bottom, round(usual["size"], 1), bool(_BOLD.search(str(usual["fontname"]))))
+
+
+def _turned(chars: list[dict[str, Any]]) -> Iterator[Word]:
+    """A whole phrase each, with its letters in the order in which they were written."""
+    runs: list[list[dict[str, Any]]] = []
+    for char in chars:
+        last = runs[-1][-1] if runs else char
+        gap = max(
+            char["x0"] - last["x1"], last["x0"] - char["x1"], char["top"] - last["bottom"], last["top"] - char["bottom"]
+        )
+        size = max(char["width"], char["height"])
+        if not runs or gap > size:
+            runs.append([char])
+        else:
+            runs[-1].append(char | {"text": f" {char['text']}"} if gap > 0.15 * size else char)
+    for run in runs:
+        yield from _words([char | {"size": 1.0} for char in run], "".join(char["text"] for char in run))
