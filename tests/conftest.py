@@ -1,12 +1,41 @@
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import datetime, timedelta
 
 import pytest
 
 from catalog_crawler.engine import run
-from catalog_crawler.storage.database import stamp
+from catalog_crawler.storage.database import Database, stamp
+from tests import backends
 from tests.support import Site, Space
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(backends)
+
+
+@pytest.fixture(scope="session")
+def empty_ledger(tmp_path_factory):
+    with closing(Database(tmp_path_factory.mktemp("empty") / "ledger.sqlite")) as database:
+        return database.place
+
+
+@pytest.fixture(autouse=True)
+def ledgers_start_as_copies(request, monkeypatch, empty_ledger):
+    """Migrating a new file takes longer than most tests do. Those of the storage layer do migrate."""
+    migrate = Database._migrate
+
+    def copy_if_new(database):
+        if database.is_shared:
+            return migrate(database)
+        with closing(sqlite3.connect(database.place, timeout=30)) as new, closing(sqlite3.connect(empty_ledger)) as old:
+            is_new = not new.execute("SELECT 1 FROM sqlite_master").fetchone()
+            return old.backup(new) if is_new else migrate(database)
+
+    if request.path.parent.name != "storage":
+        monkeypatch.setattr(Database, "_migrate", copy_if_new)
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ class Breakers:
             return [Breaker(*row) for row in connection.execute(query)]
 
     def fail(self, site: str, sent_at: float, rule: BreakerPolicy) -> Breaker:
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope=f"site:{site}") as connection:
             breaker, moment = _read(connection, site), time.time()
             # Requests that were under way together count as one.
             if sent_at < breaker.last_at:
@@ -73,11 +73,11 @@ class Breakers:
         """Of all who ask once the pause is over, one may send a request."""
         moment, own = time.time(), breakers.c
         claim = update(breakers).where(own.site == site, own.open_until <= moment, own.trial_until <= moment)
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope=f"site:{site}") as connection:
             return connection.execute(claim, {"trial_until": moment + TRIAL_SECONDS}).rowcount == 1
 
     def close(self, site: str) -> None:
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope=f"site:{site}") as connection:
             connection.execute(delete(breakers).where(breakers.c.site == site))
 
 

@@ -73,7 +73,7 @@ class Budgets:
 
     @contextmanager
     def _changing(self, host: str) -> Iterator[Budget]:
-        with self.database.writing(durable=False) as connection:
+        with self.database.writing(durable=False, scope=f"host:{host}") as connection:
             row = connection.execute(select(budgets).where(budgets.c.host == host)).first()
             budget = Budget(*row) if row else Budget(host)
             yield budget
