@@ -8,9 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from catalog_crawler.crawling.secrets.redaction import scrub_all
 from catalog_crawler.spec.errors import InvalidRequest, quoted
+
+if TYPE_CHECKING:
+    from scrapy.settings import BaseSettings
 
 FORMAT_VARIABLE = "CATALOG_LOG_FORMAT"
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
@@ -71,3 +75,14 @@ def format_logs() -> None:
     """Applies `CATALOG_LOG_FORMAT` to the handlers that there are now."""
     for handler in logging.root.handlers if wants_json() else ():
         handler.setFormatter(JsonFormatter())
+
+
+def format_scrapy_logs(settings: "BaseSettings") -> None:
+    """Before Scrapy's first line. It would replace its own handler for each crawler, and the formatter with it."""
+    if not wants_json() or not (settings["LOG_FILE"] or settings.getbool("LOG_ENABLED")):
+        return
+    settings.set("LOG_INSTALL_ROOT_HANDLER", False, priority="cmdline")
+    mode = "a" if settings.getbool("LOG_FILE_APPEND") else "w"
+    logging.basicConfig(filename=settings["LOG_FILE"], filemode=mode, level=logging.NOTSET, force=True)
+    logging.root.handlers[0].setLevel(settings["LOG_LEVEL"])
+    format_logs()

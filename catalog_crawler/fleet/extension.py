@@ -1,12 +1,134 @@
-"""Watches each crawl."""
+"""Watches each crawl: tags its log, runs the monitors at its end, and sees that alerts leave."""
 
+import asyncio
+import logging
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Self
+from weakref import WeakKeyDictionary
 
+from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
+from catalog_crawler.crawling.assignment import Commons
+from catalog_crawler.crawling.faults import report_faults
+from catalog_crawler.crawling.logs import format_logs, tag_this_task, trace_of
+from catalog_crawler.crawling.spider import SourceSpider
+from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.spec.policy import Policy
+from catalog_crawler.storage.outbox import Outbox
+from catalog_crawler.storage.runs import RunRecord
+from catalog_crawler.storage.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+# Its own, since the loop's threads read the sources' files and must not wait for a mail server.
+_COURIER = ThreadPoolExecutor(1, "alerts")
+
+
+class _Rounds:
+    """The deliveries of the crawls that share a process. Only the last crawl to end waits for them."""
+
+    def __init__(self) -> None:
+        self.crawls = 0
+        self._last: Future[None] | None = None
+
+    def ask(self, workspace: Workspace, policy: Policy) -> None:
+        is_waiting = self._last is not None and not (self._last.running() or self._last.done())
+        if not is_waiting and Outbox(workspace.ledger.database).has_due():
+            self._last = _COURIER.submit(_deliver, workspace, policy)
+
+    async def leave(self) -> None:
+        self.crawls -= 1
+        if self._last and not self.crawls:
+            await asyncio.shield(asyncio.wrap_future(self._last))
+
+
+_ROUNDS: WeakKeyDictionary[Commons, _Rounds] = WeakKeyDictionary()
+
 
 class Monitoring:
+    def __init__(self, crawler: Crawler, spider: SourceSpider) -> None:
+        self._crawler, self._spider = crawler, spider
+        commons = spider.assignment.commons
+        self._workspace, self._policy = commons.workspace, commons.policy
+        self._rounds = _ROUNDS.setdefault(commons, _Rounds())
+        self._is_open = self._has_requested = False
+
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        raise NotConfigured
+        spider = crawler.spider
+        if not isinstance(spider, SourceSpider) or spider.assignment.stand_ins is not None:
+            raise NotConfigured
+        extension = cls(crawler, spider)
+        tag_this_task(extension._tags)
+        format_logs()
+        report_faults()
+        crawler.signals.connect(extension._opened, signals.spider_opened)
+        crawler.signals.connect(extension._closed, signals.spider_closed)
+        if extension._policy.alerts.lineage:
+            crawler.signals.connect(extension._requested, signals.request_reached_downloader)
+        return extension
+
+    def _tags(self) -> dict[str, str]:
+        if (run := self._spider.run) is None:
+            return {"source": self._spider.source}
+        run_id = run.record.run_id
+        return {"trace_id": trace_of(run_id, run.record.trace_id), "source": self._spider.source, "run_id": run_id}
+
+    def _opened(self) -> None:
+        self._is_open = True
+        self._rounds.crawls += 1
+
+    def _requested(self) -> None:
+        if (run := self._spider.run) and not self._has_requested:
+            self._has_requested = True
+            with _left_to_the_watcher():
+                self._announce(run.record)
+                self._rounds.ask(self._workspace, self._policy)
+
+    async def _closed(self) -> None:
+        try:
+            if isinstance(record := self._spider.outcome, RunRecord):
+                with _left_to_the_watcher():
+                    self._judge(record)
+                    self._announce(record)
+                    self._rounds.ask(self._workspace, self._policy)
+        finally:
+            if self._is_open:
+                await self._rounds.leave()
+
+    def _judge(self, record: RunRecord) -> None:
+        from catalog_crawler.fleet.watching.monitors import Terms
+        from catalog_crawler.fleet.watching.suite import judge
+
+        stats, terms = self._crawler.stats, Terms.of(self._spider.assignment.version.source.entry)
+        failed = judge(self._workspace.ledger.database, self._policy, record, terms, stats.get_stats())
+        stats.set_value("spidermon/failed_monitors", len(failed))
+        if failed:
+            logger.info("These monitors failed: %s. `catalog-crawler alerts list` has the details.", ", ".join(failed))
+
+    def _announce(self, record: RunRecord) -> None:
+        if lineage := self._policy.alerts.lineage:
+            from catalog_crawler.fleet.watching.lineage import announce
+
+            version = self._spider.assignment.version
+            announce(self._workspace.ledger.database, lineage.namespace, record, lambda: version.source)
+
+
+def _deliver(workspace: Workspace, policy: Policy) -> None:
+    from catalog_crawler.fleet.watching.courier import deliver
+
+    with _left_to_the_watcher():
+        deliver(workspace, policy)
+
+
+@contextmanager
+def _left_to_the_watcher() -> Iterator[None]:
+    """The run's verdict stands, whatever becomes of its alerts."""
+    try:
+        yield
+    except CatalogCrawlerError as error:
+        logger.warning("Alerts are left to `serve` or `catalog-crawler alerts check`. %s", error)

@@ -46,7 +46,7 @@ def upgrade() -> None:
         "pulses",
         sa.Column("source", sa.String, primary_key=True),
         sa.Column("version", sa.Integer, nullable=False),
-        sa.Column("run_id", sa.String, nullable=False),
+        sa.Column("seen_at", sa.String, nullable=False),
         sa.Column("values_digest", sa.String),
         sa.Column("values_since", sa.String, nullable=False),
         sa.Column("newest_time", sa.String),

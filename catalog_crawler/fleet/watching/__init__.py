@@ -1,0 +1,1 @@
+"""Monitors, incidents and alerts."""

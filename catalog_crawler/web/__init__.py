@@ -1,0 +1,1 @@
+"""The REST API, the console and the probes."""
