@@ -14,7 +14,7 @@ from catalog_crawler.spec.errors import listed
 from catalog_crawler.spec.field import ContractField
 from catalog_crawler.spec.source import Source
 
-_BOOLS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
+BOOLS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ScalarReader:
             case "timestamp":
                 return self._times.read_timestamps(text, parts, can_wait=around.can_wait)
             case "bool":
-                parsed = Parsed(text.str.to_lowercase().replace_strict(_BOOLS, default=None, return_dtype=pl.Boolean))
+                parsed = Parsed(text.str.to_lowercase().replace_strict(BOOLS, default=None, return_dtype=pl.Boolean))
                 parsed.reject_unread(text, "is not true or false; translate it with map")
                 return parsed
             case "url":

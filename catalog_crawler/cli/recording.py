@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from catalog_crawler.cli.reviewing import NOBODY_NAMED, ByLogin
 from catalog_crawler.cli.terminal import counted, print_table, printable, tell, workspace
+from catalog_crawler.spec.approval import UNASSIGNED
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 
 if TYPE_CHECKING:
@@ -31,7 +33,8 @@ def record(
     download: Annotated[
         bool | None, typer.Option("--download/--page", help="For DevTools JSON: what its last click brings.")
     ] = None,
-    owner: Annotated[str, typer.Option(help="The team that answers for the source.")] = "your-team",
+    owner: Annotated[str, typer.Option(help="The team that answers for the source.")] = UNASSIGNED,
+    by: ByLogin = NOBODY_NAMED,
     yes: Annotated[bool, typer.Option("--yes", help="Save the draft if it replays, with no questions.")] = False,
 ) -> None:
     """Record a visit in a browser, replay it, and save it as a draft entry."""
@@ -51,7 +54,7 @@ def record(
         tell("Replaying it in a fresh browser.")
         proposal = operation.propose(space, name, recording, owner, tell)
         _confirm(proposal, asks=not yes)
-        for saved in operation.save(space, proposal):
+        for saved in operation.submit(space, proposal, by):
             tell(f"wrote {saved}")
     except CatalogCrawlerError as error:
         again = f"catalog-crawler record --from {shlex.quote(str(path))} --name {name}"

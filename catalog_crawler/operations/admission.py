@@ -59,14 +59,15 @@ def _unusable_hooks(draft: Draft) -> Iterator[Mistake]:
             yield draft.entry.mistake(keys, str(refusal))
 
 
-def broken_promises(workspace: Workspace, draft: Draft, artifact: str) -> Iterator[Mistake]:
+def broken_promises(workspace: Workspace, draft: Draft, artifact: str, advice: str | None = None) -> Iterator[Mistake]:
     contract = draft.source.outputs[artifact].contract
     promised = workspace.ledger.versions.latest_with_contract(contract.ref) if workspace.has_ledger else None
     if promised is None:
         return
     positions = {field.name: index for index, field in enumerate(contract.fields)}
     which = draft.source.name + ("" if artifact == MAIN else f" --artifact {artifact}")
-    advice = f"That breaks {contract.ref}; run `catalog-crawler schema bump {which}` for a new version."
+    if advice is None:
+        advice = f"That breaks {contract.ref}; run `catalog-crawler schema bump {which}` for a new version."
     for change in changes_between(promised.contract_named(contract.ref), contract):
         if change.breaking:
             index = positions.get(change.field.partition(".")[0])

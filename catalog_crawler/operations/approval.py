@@ -1,19 +1,41 @@
-"""Approval: freezing an entry and its contract as the version that runs."""
+"""Deciding on a draft. Approval freezes its entry and contracts as the version that runs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from difflib import unified_diff
-from urllib.parse import urlsplit
+from dataclasses import dataclass, field, replace
 
-from catalog_crawler.crawling.secrets.bindings import objection
-from catalog_crawler.engine import hooks
-from catalog_crawler.spec.compatibility import changes_between
-from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.operations.admission import NotAllowed, require_approvable, require_name, require_person
+from catalog_crawler.operations.agent_limits import require_within_limits
+from catalog_crawler.operations.draft_files import (
+    edits_under,
+    files_as_draft,
+    fixture_files,
+    keep,
+    untouched_files,
+    with_owner,
+)
+from catalog_crawler.operations.drafts import fixture_of, require_pending
+from catalog_crawler.operations.proposals import (
+    MACHINES,
+    Proposal,
+    contract_texts,
+    diff_against,
+    find,
+    of_files,
+    of_row,
+    parsed,
+    store,
+)
+from catalog_crawler.spec.approval import UNASSIGNED
+from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.policy import Policy
-from catalog_crawler.spec.secrets import references_in
-from catalog_crawler.storage.catalog import Draft
+from catalog_crawler.storage import audit
+from catalog_crawler.storage.catalog import Draft, entry_path
+from catalog_crawler.storage.drafts import APPROVED, PENDING, REJECTED, SUPERSEDED, Conflict, StoredDraft
+from catalog_crawler.storage.editing import writing_with_files
+from catalog_crawler.storage.versions import Version
 from catalog_crawler.storage.workspace import Workspace
+
+__all__ = ["Approval", "approve", "approve_all", "reject", "require_approvable", "require_name"]
 
 
 @dataclass(frozen=True)
@@ -23,72 +45,199 @@ class Approval:
     checksum: str
     is_new: bool
     diff: str
+    owner: str
+    notes: list[str] = field(default_factory=list)
 
 
-def approve(workspace: Workspace, name: str, by: str) -> Approval:
-    by = require_name(by)
-    draft, versions = workspace.draft(name), workspace.ledger.versions
-    source, current = draft.source, versions.current(name)
-    policy = workspace.policy(by)
-    if current and current.checksum == source.checksum:
-        return Approval(name, current.number, current.checksum, is_new=False, diff="")
-    require_approvable(workspace, draft, policy)
-    approved = versions.contract_texts(current) if current else {}
-    before = [
-        (draft.entry, current.entry_text if current else ""),
-        (draft.contract, current.contract_text if current else ""),
-    ]
-    before += [
-        (document, approved.get(ref, "")) for ref, document in draft.others.items() if ref != source.contract.ref
-    ]
-    diff = [
-        line
-        for new, old in before
-        for line in unified_diff(old.splitlines(), new.text.splitlines(), "approved", new.path, lineterm="")
-    ]
-    others = {ref: document.text for ref, document in draft.others.items()}
-    number = versions.approve(source, draft.entry.text, draft.contract.text, by, others)
-    return Approval(name, number, source.checksum, is_new=True, diff="\n".join(diff))
+def approve(
+    workspace: Workspace,
+    reference: str,
+    by: str,
+    *,
+    owner: str | None = None,
+    revision: str | None = None,
+    is_agent: bool = False,
+) -> Approval:
+    """By a draft's id, or by a name, which means its files. With `revision`, only what was seen is approved."""
+    approver = _Approver(workspace, by, is_agent=is_agent)
+    if ":" not in reference and workspace.has_entry(reference):
+        rows = store(workspace).of(reference)
+        current = workspace.ledger.versions.current(reference)
+        own = [row for row in rows if row.status == PENDING and _is_own_change(row, approver.by)]
+        if not (len(own) == 1 and current and not workspace.is_edited(current)):
+            workspace.ledger.versions.require_active(reference)
+            return approver.files(reference, rows, owner=owner, revision=revision)
+        reference = own[0].id
+    proposal = find(workspace, reference)
+    workspace.ledger.versions.require_active(proposal.name)
+    require_pending(proposal, revision)
+    if proposal.base_version and ":" not in reference and not revision:
+        raise InvalidRequest(
+            f"Draft {proposal.id} changes a source that runs. Read its diff, and approve it by that id."
+        )
+    if proposal.in_files:
+        return approver.files(
+            proposal.name, store(workspace).of(proposal.name), owner=owner, revision=proposal.revision
+        )
+    return approver.stored(proposal, owner)
 
 
-def require_name(by: str) -> str:
-    if not by.strip():
-        raise InvalidRequest("A decision needs the name of who makes it. Give it with --by.")
-    return by.strip()
-
-
-def require_approvable(workspace: Workspace, draft: Draft, policy: Policy) -> None:
-    if policy.denies(host := urlsplit(draft.source.entry.transport.address).hostname or ""):
-        raise draft.entry.invalid(("transport",), f"{host} is under denied_domains in policy.yaml. Ask who keeps it.")
-    for keys, reference in references_in(draft.source.entry):
-        if reason := objection(reference, draft.source.entry, policy, workspace.home):
-            raise draft.entry.invalid(keys, reason)
-    mistakes = list(_unusable_hooks(draft))
-    for position, reason in policy.unblocking.objections(draft.source.entry):
-        mistakes.append(draft.entry.mistake(("unblocking", "routes", position), reason))
-    mistakes += [mistake for name in draft.source.published for mistake in _broken_promises(workspace, draft, name)]
-    if mistakes:
-        raise InvalidDocument(mistakes)
-
-
-def _unusable_hooks(draft: Draft) -> Iterator[Mistake]:
-    for keys, name in hooks.named_in(draft.source.entry):
+def approve_all(
+    workspace: Workspace, by: str, *, owner: str | None = None, is_agent: bool = False
+) -> Iterator[tuple[str, Approval | InvalidRequest]]:
+    """The catalog's files, less the retired and the rejected. `owner` is for those that have none."""
+    approver, rows = _Approver(workspace, by, is_agent=is_agent), dict[str, list[StoredDraft]]()
+    for row in store(workspace).unapproved():
+        rows.setdefault(row.source, []).append(row)
+    retired = workspace.ledger.versions.retired()
+    for name in workspace.entry_names():
+        was_rejected = any(row.status == REJECTED for row in rows.get(name, ()))
         try:
-            hooks.load(name)
+            if name not in retired and not (was_rejected and approver.is_rejected(name, rows[name])):
+                yield name, approver.files(name, rows.get(name, []), default_owner=owner)
         except InvalidRequest as refusal:
-            yield draft.entry.mistake(keys, str(refusal))
+            yield name, refusal
 
 
-def _broken_promises(workspace: Workspace, draft: Draft, artifact: str) -> Iterator[Mistake]:
-    contract = draft.source.outputs[artifact].contract
-    promised = workspace.ledger.versions.latest_with_contract(contract.ref) if workspace.has_ledger else None
-    if promised is None:
-        return
-    positions = {field.name: index for index, field in enumerate(contract.fields)}
-    which = draft.source.name + ("" if artifact == MAIN else f" --artifact {artifact}")
-    advice = f"That breaks {contract.ref}; run `catalog-crawler schema bump {which}` for a new version."
-    for change in changes_between(promised.contract_named(contract.ref), contract):
-        if change.breaking:
-            index = positions.get(change.field.partition(".")[0])
-            keys = ("fields",) if index is None else ("fields", index)
-            yield draft.contracts[contract.ref].mistake(keys, f"{change}. {advice}")
+def reject(
+    workspace: Workspace,
+    reference: str,
+    by: str,
+    reason: str = "",
+    *,
+    revision: str | None = None,
+    is_agent: bool = False,
+) -> Proposal:
+    """Files that were written for the draft go with it. Those that a person touched stay, and are passed over."""
+    by, proposal = require_person(by, workspace.policy(by), is_agent=is_agent), find(workspace, reference)
+    require_pending(proposal, revision)
+    row, reason = proposal.stored, reason.replace("\0", "")
+    files = dict.fromkeys(untouched_files(workspace, row)) if row and proposal.in_files else {}
+    with writing_with_files(workspace.ledger.database, workspace.home, files) as connection:
+        if row:
+            store(workspace).close(connection, row, REJECTED, by, reason=reason, **_as_decided(proposal))
+        closed = {"status": REJECTED, "decided_by": by, "reason": reason, "in_files": True}
+        draft_id = row.id if row else keep(workspace, connection, proposal, "", **closed)
+        audit.record(
+            connection, by, "reject_draft", proposal.name, draft=int(draft_id.partition(":")[2]), reason=reason
+        )
+    return find(workspace, draft_id)
+
+
+class _Approver:
+    def __init__(self, workspace: Workspace, by: str, *, is_agent: bool) -> None:
+        self._workspace, self._versions = workspace, workspace.ledger.versions
+        self._policy: Policy = workspace.policy(require_name(by))
+        self.by = require_person(by, self._policy, is_agent=is_agent)
+
+    def is_rejected(self, name: str, rows: list[StoredDraft]) -> bool:
+        return self._of_files(self._workspace.draft(name), rows, self._versions.current(name)).status == REJECTED
+
+    def files(
+        self,
+        name: str,
+        rows: list[StoredDraft],
+        *,
+        owner: str | None = None,
+        default_owner: str | None = None,
+        revision: str | None = None,
+    ) -> Approval:
+        draft, current = self._workspace.draft(name), self._versions.current(name)
+        proposal = self._of_files(draft, rows, current)
+        require_pending(proposal, revision)
+        draft = self._owned(draft, owner, default_owner or (current and current.source.entry.owner))
+        approval = self._freeze(proposal, draft, current)
+        if others := [row.id for row in rows if row.status == PENDING and not row.in_files]:
+            approval.notes.append(f"Still waiting, in the ledger: {', '.join(others)}.")
+        return approval
+
+    def stored(self, proposal: Proposal, owner: str | None) -> Approval:
+        current = self._versions.current(proposal.name)
+        if current and current.number != proposal.base_version:
+            raise Conflict(
+                f"Version {current.number} of {proposal.name} was approved after draft {proposal.id} was made, and "
+                "would be undone by it. Reject the draft, and propose the change again."
+            )
+        draft = parsed(self._workspace, proposal.entry_text, proposal.contracts)
+        if proposal.origin in MACHINES:
+            require_within_limits(draft, self._policy)
+        return self._freeze(proposal, self._owned(draft, owner, current and current.source.entry.owner), current)
+
+    def _of_files(self, draft: Draft, rows: list[StoredDraft], current: Version | None) -> Proposal:
+        name, texts = draft.source.name, contract_texts(draft)
+        if row := next((row for row in rows if row.status == PENDING and row.in_files), None):
+            return replace(of_row(self._workspace, row, current), entry_text=draft.entry.text, contracts=texts)
+        return of_files(name, (draft.entry.text, texts), rows, current.number if current else None)
+
+    def _owned(self, draft: Draft, owner: str | None, default: str | None) -> Draft:
+        written = draft.source.entry.owner
+        owner = (owner or "").strip() or (written if written != UNASSIGNED else default or self.by)
+        if owner == UNASSIGNED:
+            raise InvalidRequest("An approved source needs an owner. Name the team with --owner.")
+        if owner == written:
+            return draft
+        return parsed(self._workspace, with_owner(draft.entry, owner), contract_texts(draft))
+
+    def _freeze(self, proposal: Proposal, draft: Draft, current: Version | None) -> Approval:
+        workspace, source, row = self._workspace, draft.source, proposal.stored
+        final = replace(proposal, entry_text=draft.entry.text, contracts=contract_texts(draft))
+        if current and current.checksum == source.checksum:
+            if row:
+                with workspace.ledger.database.writing() as connection:
+                    store(workspace).close(connection, row, SUPERSEDED, self.by, **_as_decided(final))
+            return Approval(source.name, current.number, current.checksum, False, "", source.entry.owner)
+        self._require_second_person(proposal)
+        require_approvable(workspace, draft, self._policy)
+        diff = diff_against(workspace, current, source.name, final.entry_text, final.contracts)
+        files, comments = self._files_to_write(proposal, final, current)
+        about = {"draft": row.number, "origin": row.origin, "proposer": row.proposer} if row else {}
+        notes = [f"Unanswered, unless you have edited {q['key']}: {q['text']}" for q in proposal.questions]
+        with writing_with_files(workspace.ledger.database, workspace.home, files) as connection:
+            number = self._versions.add(connection, source, final.entry_text, final.contracts, self.by, **about)
+            if number != (current.number if current else 0) + 1:
+                raise Conflict(f"{source.name} was approved by someone else meanwhile. Look at it again.")
+            if row:
+                store(workspace).close(connection, row, APPROVED, self.by, version=number, **_as_decided(final))
+            if comments:
+                kept = keep(workspace, connection, comments, "", status=SUPERSEDED, decided_by=self.by)
+                notes.append(f"Its files had newer comments, which `catalog-crawler diff {kept}` shows.")
+        return Approval(source.name, number, source.checksum, True, diff, source.entry.owner, notes)
+
+    def _files_to_write(
+        self, proposal: Proposal, final: Proposal, current: Version | None
+    ) -> tuple[dict[str, str | bytes], Proposal | None]:
+        """With the files that they replace, if those have comments that the ledger lacks."""
+        workspace, name = self._workspace, proposal.name
+        if proposal.in_files:
+            return {} if final.entry_text == proposal.entry_text else {entry_path(name): final.entry_text}, None
+        edits = edits_under(workspace, final.texts, current)
+        if edited := [path for path, is_meant in edits.items() if is_meant]:
+            raise Conflict(
+                f"{edited[0]} has changes that are not approved, and draft {proposal.id} would replace them. "
+                "Undo them or move the file away first."
+            )
+        comments = files_as_draft(workspace, name, edits, list(final.contracts)) if edits else None
+        files = fixture_files(workspace, name, fixture_of(workspace, proposal)) | final.texts
+        return files, comments and replace(comments, base_version=proposal.base_version)
+
+    def _require_second_person(self, proposal: Proposal) -> None:
+        if not self._policy.approvals.second_person:
+            return
+        if not proposal.authors:
+            raise NotAllowed(
+                f"The policy wants a second person to approve, and nobody has put their name to {proposal.id} as it "
+                f"stands. Its author runs `catalog-crawler drafts {proposal.id} --submit --by NAME` first."
+            )
+        if self.by.casefold() in (author.casefold() for author in proposal.authors):
+            raise NotAllowed(
+                f"{self.by} proposed or edited {proposal.id}, and the policy wants a second person. Ask one."
+            )
+
+
+def _is_own_change(row: StoredDraft, by: str) -> bool:
+    return row.authors == [by] and row.origin not in MACHINES and not row.in_files
+
+
+def _as_decided(proposal: Proposal) -> dict[str, object]:
+    texts = {"entry_text": proposal.entry_text, "contracts": proposal.contracts}
+    return texts | {"revision": proposal.revision, "base_version": proposal.base_version}

@@ -97,12 +97,14 @@ def submit(
     return find(workspace, f"{name}:{number}")
 
 
-def submit_files(workspace: Workspace, name: str, by: str) -> Proposal:
-    """Puts a name to files that were written or edited by hand."""
-    draft, proposal = workspace.draft(name), find(workspace, name)
+def sign(workspace: Workspace, reference: str, by: str) -> Proposal:
+    """Puts an author's name to what was written or edited by hand. Rejected files wait again."""
+    proposal = find(workspace, reference)
     if not proposal.in_files:
-        raise InvalidRequest(f"The files of {name} are as they were approved. Edit them first.")
-    require_approvable(workspace, draft, workspace.policy())
+        require_pending(proposal)
+    draft = admitted(workspace, proposal.entry_text, proposal.contracts, proposal.origin)
+    if draft.source.name != proposal.name:
+        raise draft.entry.invalid(("name",), f"must be {proposal.name}, as its file is. Make them agree.")
     return _revise(workspace, proposal, draft, require_name(by), {})
 
 
@@ -184,7 +186,9 @@ def fixture_of(workspace: Workspace, proposal: Proposal) -> dict[str, bytes]:
 
 def _replaceable(workspace: Workspace, name: str, by: str, origin: str, *, in_files: bool) -> list[StoredDraft]:
     rows = store(workspace).of(name) if workspace.has_ledger else []
-    own = [row for row in rows if row.status == PENDING and (row.origin, row.authors) == (origin, [by])]
+    own = [row for row in rows if row.status == PENDING and row.origin == origin]
+    # An inventory is the same proposer whoever imports it.
+    own = [row for row in own if row.authors == [by] or origin == "import"]
     unedited = [row for row in own if not row.about.get("is_edited")]
     on_disk = [row for row in unedited if row.in_files and workspace.has_entry(name)]
     kept = [row for row in on_disk if not in_files or entry_path(name) not in untouched_files(workspace, row)]

@@ -59,10 +59,11 @@ def describe_run(workspace: Workspace, run_id: str) -> dict[str, Any]:
 
 def sources(workspace: Workspace) -> list[dict[str, Any]]:
     approved = {v.name: v for v in workspace.ledger.versions.all_current()} if workspace.has_ledger else {}
-    listed = []
+    listed, retired = [], workspace.ledger.versions.retired() if workspace.has_ledger else {}
     for name in known_sources(workspace):
         if version := approved.get(name):
             entry, status = version.source.entry, "edited" if workspace.is_edited(version) else "approved"
+            status = "retired" if name in retired else status
         else:
             try:
                 entry, status = workspace.draft(name).source.entry, "unapproved"

@@ -118,6 +118,13 @@ def waiting(workspace: Workspace) -> list[Proposal]:
     return [proposal for proposal in found if proposal.status == PENDING]
 
 
+def is_known(workspace: Workspace, reference: str) -> bool:
+    """Whether it is a draft's id, or the name of a source or a draft."""
+    if ":" in reference or workspace.has_entry(reference):
+        return True
+    return workspace.has_ledger and bool(store(workspace).of(reference) or workspace.ledger.versions.current(reference))
+
+
 def find(workspace: Workspace, reference: str) -> Proposal:
     """By its id, or by its name. Where several wait under a name, that means the files."""
     name, _, number = reference.partition(":")
@@ -204,18 +211,29 @@ def diff_of(before: Mapping[str, str], after: Mapping[str, str], label: str = "a
 
 
 def diff_against(
-    workspace: Workspace, version: Version | None, name: str, entry_text: str, contracts: Mapping[str, str]
+    workspace: Workspace,
+    version: Version | None,
+    name: str,
+    entry_text: str,
+    contracts: Mapping[str, str],
+    *,
+    shared: bool = True,
 ) -> str:
-    """A contract that is new to the source is compared with what others have approved, or with the one it replaces."""
+    """A contract that is new to the source is compared with the one it replaces, or with what others have approved."""
     own = workspace.ledger.versions.contract_texts(version) if version else {}
     replaced = {next(iter(contracts), ""): version.contract_text} if version else {}
-    before = {ref: own.get(ref) or replaced.get(ref) or approved_contract(workspace, ref) or "" for ref in contracts}
+    before = {ref: own.get(ref) or replaced.get(ref) or "" for ref in contracts}
+    for ref in [ref for ref in contracts if shared and not before[ref]]:
+        before[ref] = approved_contract(workspace, ref) or ""
     old = texts_by_path(name, version.entry_text if version else "", before)
     return diff_of(old, texts_by_path(name, entry_text, contracts))
 
 
 def diff(workspace: Workspace, reference: str) -> str:
+    return changes_of(workspace, find(workspace, reference))
+
+
+def changes_of(workspace: Workspace, proposal: Proposal) -> str:
     """What approving the draft would change."""
-    proposal = find(workspace, reference)
     base = workspace.ledger.versions.numbered(proposal.name, proposal.base_version) if proposal.base_version else None
     return diff_against(workspace, base, proposal.name, proposal.entry_text, proposal.contracts)

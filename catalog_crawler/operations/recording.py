@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import polars as pl
 
@@ -23,8 +24,10 @@ from catalog_crawler.browser.launch import SETTING, find_browser, require_extra
 from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
 from catalog_crawler.engine.published import LatestRuns
+from catalog_crawler.engine.rendering import plain_rows
 from catalog_crawler.engine.run import StandIns
 from catalog_crawler.llm.door import Door
+from catalog_crawler.operations import drafts
 from catalog_crawler.operations.collect import scratch_workspace
 from catalog_crawler.operations.preview import Preview, preview
 from catalog_crawler.spec.document import Document
@@ -37,6 +40,7 @@ from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.workspace import Workspace
 
 MOST_REPLAYS = 8
+_ROWS_KEPT = 20
 _WHOLE_PAGE = Reading({"kind": "html"}, [Column("text", {"strategy": "css", "selector": "body"}, [], stays_text=True)])
 
 
@@ -110,6 +114,17 @@ def propose(workspace: Workspace, name: str, recording: Recording, owner: str, t
     raise AssertionError
 
 
+def submit(workspace: Workspace, proposal: Proposal, by: str) -> list[Path]:
+    """Puts it into the approval queue. Returns its files, where the workspace has any."""
+    _require_free(workspace, proposal.name)
+    steps = [{"step": str(step), "url": url} for step, url in proposal.steps.items()]
+    details = {"steps": steps, "preview": list(plain_rows(proposal.rows.head(_ROWS_KEPT)))}
+    contracts = {f"{proposal.name}@v1": proposal.contract_text}
+    about: dict[str, Any] = {"origin": "recorder", "notes": proposal.notes, "details": details}
+    queued = drafts.submit(workspace, proposal.entry_text, contracts, by=by, to_files=True, **about)
+    return list(_places(workspace, proposal.name)) if queued.in_files else []
+
+
 def save(workspace: Workspace, proposal: Proposal) -> list[Path]:
     _require_free(workspace, proposal.name)
     entry, contract = _places(workspace, proposal.name)
@@ -131,6 +146,7 @@ def _require_ready(workspace: Workspace, name: str) -> None:
     except ValueError as error:
         raise InvalidRequest(f"--name: {error}") from None
     _require_free(workspace, name)
+    drafts.require_free(workspace, name, "")
     workspace.policy()
     _browser()
 
