@@ -18,6 +18,12 @@ def known_sources(workspace: Workspace) -> list[str]:
     return sorted({*workspace.entry_names(), *(version.name for version in approved)})
 
 
+def active_sources(workspace: Workspace) -> list[str]:
+    """The catalog's entries, or the approved ones on a machine that has only the ledger, less the retired."""
+    retired = workspace.ledger.versions.retired() if workspace.has_ledger else {}
+    return [name for name in workspace.entry_names() or known_sources(workspace) if name not in retired]
+
+
 def require_source(workspace: Workspace, name: str) -> None:
     if not workspace.has_entry(name) and not (workspace.has_ledger and workspace.ledger.versions.current(name)):
         raise InvalidRequest(f"There is no source {name}. {suggest(name, known_sources(workspace))}")
