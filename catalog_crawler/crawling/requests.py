@@ -78,7 +78,7 @@ class Ask:
         if self.form is not None and (name in self.form or not is_in_query):
             return replace(self, form=self.form | {name: str(value)})
         if isinstance(self.json_body, dict) and (name in self.json_body or not is_in_query):
-            return replace(self, json_body=_with_member(self.json_body, name, value))
+            return replace(self, json_body=with_member(self.json_body, name, value))
         return replace(self, url=add_or_replace_parameter(self.url, name, str(value)))
 
     @property
@@ -114,9 +114,9 @@ def validators_from(headers: Mapping[str, str]) -> dict[str, str]:
     return validators
 
 
-def _with_member(body: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
+def with_member(body: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
     """`variables.after` reaches into the body's `variables` object."""
     outer, _, inner = name.partition(".")
     if inner and isinstance(body.get(outer), dict):
-        return body | {outer: _with_member(body[outer], inner, value)}
+        return body | {outer: with_member(body[outer], inner, value)}
     return body | {name: value}

@@ -98,22 +98,36 @@ class MutualTls(HttpAuth):
     certificate: Reference = Field(description="The client certificate, as PEM or PKCS#12.")
 
 
-class ApiKey(HttpAuth):
-    """A key in a header or in the query."""
+class PlacedKey(Model):
+    """A key, and the one place that it goes to."""
 
-    mode: Literal["api_key"]
     secret: Reference = Field(description="The key.")
     header: HeaderName | None = Field(default=None, description="The header that carries it.")
     param: Name | None = Field(default=None, description="Instead of `header`: the query parameter.")
+    cookie: HeaderName | None = Field(default=None, description="Instead of `header`: the cookie.")
+    body: Name | None = Field(
+        default=None, description="Instead of `header`: the member of the `form` or `json` body, such as `auth.key`."
+    )
     prefix: HeaderValue = Field(default="", description="A word before the key in the header, such as `Token`.")
 
     @model_validator(mode="after")
     def _has_one_place(self) -> Self:
-        if (self.header is None) == (self.param is None):
-            raise ValueError("say where the key goes: give either header or param.")
-        if self.prefix and self.param:
+        if sum(place is not None for place in (self.header, self.param, self.cookie, self.body)) != 1:
+            raise ValueError("say where the key goes: give either header or param, or else cookie or body.")
+        if self.prefix and not self.header:
             raise mistake_at(("prefix",), "goes with header. Remove it.")
         return self
+
+
+class ApiKey(PlacedKey, HttpAuth):
+    """A key in a header, the query, a cookie or the body."""
+
+    mode: Literal["api_key"]
+    also: list[PlacedKey] = Field(default=[], description="Further keys that go with each request.")
+
+    @property
+    def keys(self) -> list[PlacedKey]:
+        return [self, *self.also]
 
 
 class Basic(HttpAuth):

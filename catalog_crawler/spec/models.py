@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, parse_duration
 
-Purpose = Literal["healing", "extraction", "agent"]
+Purpose = Literal["healing", "extraction", "agent", "authoring"]
 
 
 def _check_reference(text: str) -> None:
@@ -71,6 +71,7 @@ class Routes(Model):
     healing: Route | None = Field(default=None, description="Picks among candidates when a field has moved.")
     extraction: Route | None = Field(default=None, description="Reads free text for the `ai` strategy.")
     agent: Route | None = Field(default=None, description="Drives the built-in browser agent.")
+    authoring: Route | None = Field(default=None, description="Offers a patch for a draft, when `enhance` asks.")
 
 
 class DailyBudget(Model):

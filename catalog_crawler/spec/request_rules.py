@@ -27,6 +27,10 @@ def require_fitting_parts(entry: "Entry") -> None:
     kind, discovery = entry.transport.kind, entry.discovery
     if kind not in entry.auth.transports:
         raise mistake_at(("auth", "mode"), f"{entry.auth.mode} does not work over {kind}. See the auth modes for it.")
+    if entry.auth.mode == "api_key" and any(key.body for key in entry.auth.keys):
+        has_members = any(isinstance(body, dict) for body in entry.transport.bodies)
+        if not has_members or entry.flow:
+            raise mistake_at(("auth",), "a key in the body needs a form or a json mapping in the transport. Add one.")
     if kind == "http" and isinstance(discovery, Listing):
         raise mistake_at(("discovery", "kind"), "a web server has no listing. For its index page, use kind: links.")
     if kind == "mailbox" and not isinstance(discovery, Listing):

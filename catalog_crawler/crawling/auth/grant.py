@@ -27,6 +27,8 @@ class Grant:
 
     headers: dict[str, str] = field(default_factory=dict)
     query: dict[str, str] = field(default_factory=dict)
+    # Members of a form or JSON body.
+    body: dict[str, str] = field(default_factory=dict)
     # For a handler that sends it in its own way.
     token: str = ""
     expires_at: float = math.inf

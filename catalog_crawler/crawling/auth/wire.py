@@ -2,7 +2,7 @@
 
 import json
 import re
-from urllib.parse import quote, unquote, unquote_plus, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlencode, urlsplit
 
 from scrapy import Request
 from scrapy.http import Headers, Response
@@ -10,6 +10,7 @@ from scrapy.http import Headers, Response
 from catalog_crawler.crawling.addresses import is_same_site, origin_of
 from catalog_crawler.crawling.auth.grant import LOGIN_ORIGIN, Grant
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, Signer
+from catalog_crawler.crawling.requests import with_member
 from catalog_crawler.crawling.secrets.redaction import MARK, Redactor
 from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.storage.raw import sha256_of
@@ -31,6 +32,8 @@ def signer(grant: Grant, redactor: Redactor) -> Signer:
         if MARK.encode() in body:
             is_json = b"json" in (headers.get("Content-Type") or b"")
             body = redactor.restore(body.decode(), _for_json if is_json else _for_url).encode()
+        if grant.body and request.method == "POST":
+            body = _with_members(body, grant.body)
         for name, value in grant.headers_for(request).items():
             beside = headers.get("Cookie") if name == "Cookie" else None
             headers[name] = f"{beside.decode()}; {value}" if beside else value
@@ -67,6 +70,16 @@ def mark_echoes(request: Request, response: Response, redactor: Redactor, *, in_
     if has_changed:
         headers.pop("Content-Length", None)
     return response.replace(headers=headers, body=body, flags=[*response.flags, *[REDACTED] * has_changed])
+
+
+def _with_members(body: bytes, members: dict[str, str]) -> bytes:
+    """`body` is an entry's `json` or its `form`, in which a brace would be escaped."""
+    if not body.startswith(b"{"):
+        return urlencode(dict(parse_qsl(body.decode(), keep_blank_values=True)) | members).encode()
+    document = json.loads(body)
+    for name, value in members.items():
+        document = with_member(document, name, value)
+    return json.dumps(document).encode()
 
 
 def _for_url(secret: str) -> str:

@@ -57,6 +57,8 @@ class Traffic:
         self.own_meta: dict[str, Any] = {}
         # While the agent acts: whether a page or a frame may be loaded from an address.
         self.may_open: Callable[[str], bool] | None = None
+        # Hears of each request before it is sent, and again with its answer.
+        self.listener: Callable[[Call, Answer | None], None] = lambda call, answer: None
         self._is_over = False
         # The answer to the next navigation, if it has been fetched already.
         self.prepared: Answer | None = None
@@ -110,6 +112,7 @@ class Traffic:
         # A shared worker, and a popup's first request, would give Chromium's own.
         call.headers["User-Agent"] = self._rules.user_agent
         self._out[call] = _key(call)
+        self.listener(call, None)
         if call.is_page:
             self._latest.clear()
         self._latest[_path(call)] = call
@@ -155,6 +158,7 @@ class Traffic:
             self._last_heard = time.monotonic()
         self._answered[key] += 1
         if isinstance(outcome, Answer):
+            self.listener(call, outcome)
             self._relay.discard(outcome)
         if outcome is None:
             return

@@ -35,7 +35,7 @@ class JsonReader:
         text = body.text(spec.encoding, markup=in_page)
         advice = "If it is one document per line, use jsonl; if it is in a page, set after."
         with refusing_bad_json(body, "Only literals can be read, not computed values." if in_page else advice):
-            document = self._literal(text, body) if in_page else _whole(text)
+            document = self._literal(text, body) if in_page else whole_document(text)
             document = _unquoted(document) if spec.rows is None else _unquoted_towards(spec.rows, document)
             refuse_deep_nesting(document)
         return document
@@ -61,7 +61,7 @@ class JsonReader:
             found = select_css(parse_html(text, body), script)
             texts = [match if isinstance(match, str) else match.text or "" for match in found]
         places = [(holder, start) for holder in texts for start in _starts(holder, after)]
-        literals = [_decode_literal(holder, start) for holder, start in places[:_MOST_LITERALS]]
+        literals = [decode_literal(holder, start) for holder, start in places[:_MOST_LITERALS]]
         # A script often starts a variable empty and fills it later, or makes the same call for several charts.
         with_rows = [literal for literal in literals if literal and find_rows(self._spec.rows, literal)]
         if any(literal != with_rows[0] for literal in with_rows):
@@ -89,7 +89,7 @@ def _starts(text: str, after: str | None) -> list[int]:
     return [bracket.start()] if bracket else []
 
 
-def _decode_literal(text: str, start: int) -> Any:
+def decode_literal(text: str, start: int) -> Any:
     import chompjs
 
     try:
@@ -99,7 +99,7 @@ def _decode_literal(text: str, start: int) -> Any:
     return literal
 
 
-def _whole(text: str) -> Any:
+def whole_document(text: str) -> Any:
     wrapped = _JSONP.fullmatch(text)
     return DECODER.decode(wrapped[1] if wrapped else _ANTI_HIJACKING.sub("", text)) if text.strip() else None
 
