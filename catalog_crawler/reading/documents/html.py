@@ -1,5 +1,6 @@
 """An HTML page as elements. Every text that is seen, and is no boilerplate, ends up in exactly one."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
@@ -18,10 +19,12 @@ Node = markup.Element
 _INLINE = markup.INLINE_TAGS | {"img", "samp", "var", "dfn", "bdo", "acronym", "ruby", "rt", "rp", "input", "output"}
 _LISTS = ("ul", "ol")
 _DEEPEST_LIST = 12
+# A browser shows what follows these, and the parser would stop at them.
+_PAGE_ENDS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
 def partition_html(body: Body, spec: Documents) -> Partition:
-    original = markup.parse_tables(body.text(spec.encoding, markup=True), body)
+    original = markup.parse_tables(_PAGE_ENDS.sub("", body.text(spec.encoding, markup=True)), body)
     root = deepcopy(original)
     scopes = markup.select_css(root, spec.content) if spec.content else [root]
     chosen = {scope for scope in scopes if isinstance(scope, Node)}

@@ -52,8 +52,9 @@ def test_boilerplate_is_dropped(boilerplate, wrapper):
         "<ul>Keep to starboard.<li>Slow</li></ul>",
         "<table><tr><td><h2>Rules</h2>Keep to starboard.</td><td>Slow</td></tr><tr><td>a</td></tr></table>",
         "<div>" * 1200 + "Keep to starboard.",
+        "</body></html><p>Keep to starboard.</p>",
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_content_that_only_resembles_boilerplate_stays(content):
     assert "Keep to starboard." in texts(f"<body>{TEXT}{content}</body>")
