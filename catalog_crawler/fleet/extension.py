@@ -29,23 +29,31 @@ _COURIER = ThreadPoolExecutor(1, "alerts")
 
 
 class _Rounds:
-    """The deliveries of the crawls that share a process. Only the last crawl to end waits for them."""
+    """The deliveries of the crawls that share a process. No crawl waits for them, but the loop does before it ends."""
 
     def __init__(self) -> None:
-        self.crawls = 0
         self._last: Future[None] | None = None
 
-    def ask(self, workspace: Workspace, policy: Policy) -> None:
+    async def ask(self, workspace: Workspace, policy: Policy) -> None:
         is_waiting = self._last is not None and not (self._last.running() or self._last.done())
         if not is_waiting and Outbox(workspace.ledger.database).has_due():
             self._last = _COURIER.submit(_deliver, workspace, policy)
+            _UNDER_WAY.add(task := asyncio.create_task(_see_through(asyncio.wrap_future(self._last))))
+            task.add_done_callback(_UNDER_WAY.discard)
+            # A task that is cancelled before its first step never runs.
+            await asyncio.sleep(0)
 
-    async def leave(self) -> None:
-        self.crawls -= 1
-        if self._last and not self.crawls:
-            await asyncio.shield(asyncio.wrap_future(self._last))
+
+async def _see_through(round_: "asyncio.Future[None]") -> None:
+    """A loop that ends cancels its tasks, and then waits for them."""
+    try:
+        await asyncio.shield(round_)
+    except asyncio.CancelledError:
+        await round_
+        raise
 
 
+_UNDER_WAY: set["asyncio.Task[None]"] = set()
 _ROUNDS: WeakKeyDictionary[Commons, _Rounds] = WeakKeyDictionary()
 
 
@@ -55,7 +63,7 @@ class Monitoring:
         commons = spider.assignment.commons
         self._workspace, self._policy = commons.workspace, commons.policy
         self._rounds = _ROUNDS.setdefault(commons, _Rounds())
-        self._is_open = self._has_requested = False
+        self._start: asyncio.Task[None] | None = None
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -66,7 +74,6 @@ class Monitoring:
         tag_this_task(extension._tags)
         format_logs()
         report_faults()
-        crawler.signals.connect(extension._opened, signals.spider_opened)
         crawler.signals.connect(extension._closed, signals.spider_closed)
         if extension._policy.alerts.lineage:
             crawler.signals.connect(extension._requested, signals.request_reached_downloader)
@@ -74,31 +81,28 @@ class Monitoring:
 
     def _tags(self) -> dict[str, str]:
         if (run := self._spider.run) is None:
-            return {"source": self._spider.source}
+            lease = self._spider.assignment.lease
+            return {"source": self._spider.source} | ({"run_id": lease.run_id} if lease else {})
         run_id = run.record.run_id
         return {"trace_id": trace_of(run_id, run.record.trace_id), "source": self._spider.source, "run_id": run_id}
 
-    def _opened(self) -> None:
-        self._is_open = True
-        self._rounds.crawls += 1
-
-    def _requested(self) -> None:
-        if (run := self._spider.run) and not self._has_requested:
-            self._has_requested = True
+    async def _started(self) -> None:
+        if run := self._spider.run:
             with _left_to_the_watcher():
                 self._announce(run.record)
-                self._rounds.ask(self._workspace, self._policy)
+                await self._rounds.ask(self._workspace, self._policy)
+
+    def _requested(self) -> None:
+        """Scrapy has no signal for the moment at which a run gets its id, and this is the next after it."""
+        if self._start is None:
+            self._start = asyncio.create_task(self._started())
 
     async def _closed(self) -> None:
-        try:
-            if isinstance(record := self._spider.outcome, RunRecord):
-                with _left_to_the_watcher():
-                    self._judge(record)
-                    self._announce(record)
-                    self._rounds.ask(self._workspace, self._policy)
-        finally:
-            if self._is_open:
-                await self._rounds.leave()
+        if isinstance(record := self._spider.outcome, RunRecord):
+            with _left_to_the_watcher():
+                self._judge(record)
+                self._announce(record)
+                await self._rounds.ask(self._workspace, self._policy)
 
     def _judge(self, record: RunRecord) -> None:
         from catalog_crawler.fleet.watching.monitors import Terms

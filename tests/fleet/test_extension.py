@@ -38,9 +38,9 @@ def test_each_line_has_the_trace_of_its_own_run_also_from_a_reading_thread(space
 
 
 def test_scrapy_crawl_logs_json_and_alerts_before_it_exits(space, site, monkeypatch):
-    monkeypatch.setenv("CATALOG_LOG_FORMAT", "json")
     space.write("policy.yaml", {"owners": {"tests": {"webhook": site.serve("/hook", "ok")}}})
     space.add("gone", f"{site.url}/gone", [field("x")])
+    monkeypatch.setenv("CATALOG_LOG_FORMAT", "json")
     done = space.crawl("gone")
     *logged, verdict = done.err.splitlines()
     assert done.code == 1 and verdict.startswith("gone: failed")
@@ -56,6 +56,7 @@ def test_fault_in_our_code_reaches_sentry_tagged_and_scrubbed(space, site, monke
     with Site() as sentry:
         sentry.serve("/api/1/envelope/", "{}")
         monkeypatch.setenv("SENTRY_DSN", sentry.url.replace("//", "//public@") + "/1")
+        monkeypatch.setattr("sentry_sdk.transport.brotli", None)
         monkeypatch.setenv("KEY", SECRET)
         auth = {"mode": "api_key", "header": "X-Key", "secret": "env:KEY"}
         space.add("depths", site.serve("/depths", "x\n1\n"), [field("x", "int")], auth=auth)

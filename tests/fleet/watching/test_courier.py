@@ -140,25 +140,20 @@ def test_claim_of_a_dead_process_runs_out(watch, monkeypatch):
     assert len(claimed) == 1 and watch.check()["delivered"] == 0
 
 
-def test_slow_receiver_does_not_hold_up_other_sources(watch):
+def test_slow_receiver_does_not_hold_up_other_sources(watch, monkeypatch):
+    monkeypatch.setattr("catalog_crawler.fleet.watching.actions.TIMEOUT_SECONDS", 60)
     last_has_run, was_waiting = threading.Event(), []
 
     def slow(visit):
-        was_waiting.append(last_has_run.wait(9))
+        was_waiting.append(last_has_run.wait(30))
         visit.reply("ok")
 
-    def once_alerting(visit):
-        while not watch.receiver.visits:
-            last_has_run.wait(0.01)
-        visit.reply(depths(3))
-
-    watch.receiver.routes["/hook"], watch.site.routes["/b"] = slow, once_alerting
-    watch.site.routes["/c"] = lambda visit: (last_has_run.set(), visit.reply(depths(3)))
+    watch.receiver.routes["/hook"] = slow
+    watch.site.routes["/b"] = lambda visit: (last_has_run.set(), visit.reply(depths(3)))
     watch.add("a")
     watch.add("b")
-    watch.add("c", steps=[{"kind": "join", "source": "b", "on": {"name": "name"}, "take": ["_run_id"]}])
-    watch.space.cli("run", "--all")
-    assert was_waiting == [True]
+    watch.space.cli("run", "--all", "-s", "CATALOG_CONCURRENT_SOURCES=1")
+    assert was_waiting == [True] and watch.listed()["undelivered"] == []
 
 
 def test_owner_with_no_channel(watch):
