@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from catalog_crawler.engine.dry_run import Preview as Preview
+from catalog_crawler.engine.dry_run import dry_run
 from catalog_crawler.engine.engine import History
 from catalog_crawler.engine.memory import recall
 from catalog_crawler.engine.outputs import Outputs
@@ -18,22 +20,13 @@ from catalog_crawler.llm.door import Door
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.reading.table import POSITION, for_people
 from catalog_crawler.spec.artifact_rules import declared
-from catalog_crawler.spec.errors import CatalogCrawlerError, Held, InvalidRequest
+from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.raw import RawFile
-from catalog_crawler.storage.runs import Event, RunRecord, State
+from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
-
-
-@dataclass
-class Preview:
-    rows: pl.DataFrame
-    rejects: list[pl.DataFrame] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    # Why a run would be held.
-    objections: list[str] = field(default_factory=list)
 
 
 def preview(
@@ -59,7 +52,7 @@ def preview(
         memory_of = partial(_memory, workspace, with_repairs=run_id is not None)
         outputs = Outputs(source, LatestRuns(workspace, source), History(), memory_of, arguments)
         if step is None:
-            return _rows(outputs, artifact, files)
+            return dry_run(outputs, artifact, files)
         extraction, files = outputs.engines[artifact].extraction, [f for f in files if outputs.reads(artifact, f)]
         frames = [frame for file in files for frame in extraction.reshaped(file, step)] + [*extraction.remainder(step)]
         shown = [for_people(frame).with_columns(_position=frame[POSITION]) for frame in frames]
@@ -73,23 +66,6 @@ def _memory(workspace: Workspace, source: Source, *, with_repairs: bool) -> Memo
     policy = workspace.ledger.versions.policy(None, SYSTEM)
     door = Door(workspace.ledger, policy, source.name, None, read_only=True)
     return recall(workspace.ledger, source, policy, door) if with_repairs else Memory(door=door)
-
-
-def _rows(outputs: Outputs, artifact: str, files: list[RawFile]) -> Preview:
-    """One artifact's rows, and what would hold the run in any."""
-    names = outputs.engines[artifact].source.column_names
-    frames, rejects, stopped = [], [], []
-    try:
-        for batch in outputs.process(files):
-            assert batch.rows is not None
-            if batch.artifact == artifact and (len(batch.rows) or batch.last):
-                frames.append(batch.rows.select(name for name in names if name in batch.rows.columns))
-            rejects += batch.rejects
-    except Held as refusal:
-        stopped.append(str(refusal))
-    found = outputs.findings(complete=not stopped)
-    objections = list(dict.fromkeys(stopped + [why for findings in found.values() for why in findings.objections]))
-    return Preview(pl.concat(frames) if frames else pl.DataFrame(), rejects, found[artifact].events, objections)
 
 
 @contextmanager

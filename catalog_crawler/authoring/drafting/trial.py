@@ -3,8 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from catalog_crawler.engine.dry_run import Preview, dry_run
+from catalog_crawler.engine.engine import History
+from catalog_crawler.engine.outputs import Outputs
+from catalog_crawler.healing.healer import Memory
+from catalog_crawler.reading.plan import Plan
 from catalog_crawler.spec.document import Document
+from catalog_crawler.spec.errors import Held
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
+from catalog_crawler.storage.raw import RawFile
 
 
 def source_of(entry: Mapping[str, Any], fields: Sequence[Mapping[str, Any]], name: str = "sample") -> Source:
@@ -15,3 +23,27 @@ def source_of(entry: Mapping[str, Any], fields: Sequence[Mapping[str, Any]], nam
     return Source.from_documents(
         Document("the draft", "", whole | {"schema_ref": ref}), Document("its contract", "", contract)
     )
+
+
+def plan_for(container: Mapping[str, Any]) -> Plan:
+    """For a look at a file through a container's reader, before any field is known."""
+    field = {"name": "file", "type": "string", "extract": {"strategy": "file_name"}}
+    return Plan(source_of({"container": dict(container)}, [field]))
+
+
+def read_sample(source: Source, files: Sequence[RawFile]) -> Preview:
+    def no_lookups(other: str, _: str | None) -> Any:
+        raise Held(f"A draft cannot join with {other}. Add the step once it is written.")
+
+    return dry_run(Outputs(source, no_lookups, History(), lambda _: Memory(), {}), MAIN, list(files))
+
+
+def first_page_of(source: Source) -> Source:
+    """The same source, which does not ask for a second page."""
+    if source.entry.discovery.kind != "pages":
+        return source
+    entry = {key: value for key, value in source.definition["entry"].items() if key != "pattern"}
+    params = entry.get("discovery", {}).get("params")
+    entry["discovery"] = {"kind": "template", "params": params} if params else {"kind": "static_path"}
+    entry["container"] = source.entry.container.model_dump(exclude_unset=True)
+    return Source.from_definition(source.definition | {"entry": entry})

@@ -77,7 +77,7 @@ class DelimitedReader:
         with body.open_text(self._spec.encoding) as stream:
             lines = Lines(stream, body)
             delimiter = self._delimiter(lines, body)
-            rows = self._rows(lines, delimiter)
+            rows = self.rows(lines, delimiter)
             if layout := require_layout(rows, self._spec, self._plan, body):
                 grid = GridBody(layout, self._spec, self._plan)
                 for table in grid.tables(self._rest(lines, rows, delimiter, layout, grid)):
@@ -99,14 +99,14 @@ class DelimitedReader:
 
     def _fit(self, sample: str, delimiter: str) -> tuple[int, int]:
         """How many wanted columns the best row names, and how many rows are as wide as the table."""
-        rows = [row.cells for row in self._rows(Lines(io.StringIO(sample, newline=""), ""), delimiter) if row.filled]
+        rows = [row.cells for row in self.rows(Lines(io.StringIO(sample, newline=""), ""), delimiter) if row.filled]
         header = max(rows, key=self._plan.header_score, default=[])
         widths = [len(cells) for cells in rows]
         if named := self._plan.header_score(header):
             return named, widths.count(len(header))
         return 0, max((widths.count(width) for width in set(widths) - {1}), default=0)
 
-    def _rows(self, lines: Lines, delimiter: str) -> Iterator[Row]:
+    def rows(self, lines: Lines, delimiter: str) -> Iterator[Row]:
         quote, comment = self._spec.quote, self._spec.comment
         separator = delimiter if len(delimiter) == 1 else _STAND_IN
         taken: list[str] = []

@@ -21,10 +21,10 @@ class FixedWidthReader:
 
     def read(self, body: Body) -> Iterator[Table]:
         with body.open_text(self._spec.encoding) as stream:
-            rows = (self._row(position, line) for position, line in enumerate(Lines(stream, body), 1))
+            rows = (self.row(position, line) for position, line in enumerate(Lines(stream, body), 1))
             yield from read_grid(rows, self._spec, self._plan, body)
 
-    def _row(self, position: int, line: str) -> Row:
+    def row(self, position: int, line: str) -> Row:
         if not self._bounds:
             comment = self._spec.comment
             # The mark before a commented header is not a column.

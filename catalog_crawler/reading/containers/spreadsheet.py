@@ -4,6 +4,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fnmatch import fnmatchcase
@@ -34,11 +35,16 @@ class SpreadsheetReader:
         self._errors: dict[str, ErrorCells] = {}
 
     def read(self, body: Body) -> Iterator[Table]:
+        with self.opened(body) as workbook:
+            yield from (self._named if self._spec.sheet else self._best)(workbook, body)
+
+    @contextmanager
+    def opened(self, body: Body) -> Iterator[CalamineWorkbook]:
         body.refuse_if_too_large()
         try:
             self._errors = survey(body)
             with body.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-                yield from (self._named if self._spec.sheet else self._best)(workbook, body)
+                yield workbook
         except BaseException as error:
             # A panic in the Rust reader has no class that can be imported.
             if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
@@ -54,13 +60,13 @@ class SpreadsheetReader:
             sheets = listed([quoted(name) for name in workbook.sheet_names])
             raise Held(f"{body} has no sheet {quoted(self._spec.sheet)}, only {sheets}. Check sheet.")
         for name in names:
-            rows = self._rows(workbook.get_sheet_by_name(name))
+            rows = self.rows(workbook.get_sheet_by_name(name))
             yield from _of_sheet(name, read_grid(rows, self._spec, self._plan, f"sheet {quoted(name)} of {body}"))
 
     def _best(self, workbook: CalamineWorkbook, body: Body) -> Iterator[Table]:
         found, refusals = [], []
         for name in workbook.sheet_names:
-            rows = self._rows(workbook.get_sheet_by_name(name))
+            rows = self.rows(workbook.get_sheet_by_name(name))
             try:
                 if layout := find_layout(rows, self._spec, self._plan, body):
                     found.append((name, layout, rows))
@@ -81,7 +87,7 @@ class SpreadsheetReader:
         name, layout, rows = fitting[0]
         yield from _of_sheet(name, GridBody(layout, self._spec, self._plan).tables(rows))
 
-    def _rows(self, sheet: CalamineSheet) -> Iterator[Row]:
+    def rows(self, sheet: CalamineSheet) -> Iterator[Row]:
         cells = sheet.to_python(skip_empty_area=False)
         for (row, column), error in self._errors.get(sheet.name, {}).items():
             if row < len(cells) and column < len(cells[row]):
