@@ -93,6 +93,7 @@ def show(
     whose = ("artifact",) if artifacts else ()
     verdicts = [said | {"picture": " ".join(said["pictures"])} for said in about["witness"] or ()]
     for title, rows, columns in (
+        ("Stages", about["stages"], ("stage", "state", "detail")),
         ("Other artifacts", artifacts, ("artifact", "schema_ref", "records", "quarantined")),
         ("Drift", about["drift_events"], (*whose, "kind", "field", "response", "detail")),
         ("Fields", fields, (*whose, "field", "strategy", "selector", "rung", "confidence", "filled", "evidence")),

@@ -191,7 +191,7 @@ class _Approver:
         diff = diff_against(workspace, current, source.name, final.entry_text, final.contracts)
         files, comments = self._files_to_write(proposal, final, current)
         about = {"draft": row.number, "origin": row.origin, "proposer": row.proposer} if row else {}
-        notes = [f"Unanswered, unless you have edited {q['key']}: {q['text']}" for q in proposal.questions]
+        notes = [f"The draft asked about {asked['key']}: {asked['text']}" for asked in proposal.questions]
         with writing_with_files(workspace.ledger.database, workspace.home, files) as connection:
             number = self._versions.add(connection, source, final.entry_text, final.contracts, self.by, **about)
             if number != (current.number if current else 0) + 1:

@@ -46,17 +46,18 @@ def find_run(workspace: Workspace, run_id: str, source: str | None = None) -> Ru
 
 
 def describe_run(workspace: Workspace, run_id: str) -> dict[str, Any]:
+    from catalog_crawler.operations.stages import stages
+
     record = find_run(workspace, run_id)
     folders = workspace.folders(record)
-    places = {"raw": folders.raw.path, "curated": folders.curated, "superseded": folders.superseded}
-    places["quarantine"] = folders.quarantine
     rejects = []
     if folders.rejected.is_file():
         with folders.rejected.open(encoding="utf-8") as lines:
             # A kill may have cut the last line short.
             rejects = [json.loads(line) for line in islice(lines, _REJECTS_SHOWN) if line.endswith("\n")]
     return record.summary() | {
-        "folders": {zone: str(path) for zone, path in places.items() if path.is_dir()},
+        "folders": folders.places(),
+        "stages": stages(workspace, record),
         "raw_files": folders.raw.manifest()["files"],
         "first_rejects": rejects,
         "triage": read_triage(folders.quarantine),
