@@ -11,7 +11,7 @@ from catalog_crawler.checking.checker import ROW_LINEAGE
 from catalog_crawler.engine.plain import checked_as, spelled_plainly
 from catalog_crawler.engine.published import with_lineage
 from catalog_crawler.engine.recovery import follow_commit, recover
-from catalog_crawler.spec.errors import Held, InvalidRequest
+from catalog_crawler.spec.errors import Held, InvalidRequest, quoted
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.database import now
@@ -32,6 +32,7 @@ def publish_accepted(
         for name, output in version.source.published.items()
     }
     record = _linked_to(original)
+    _credit(record, found[0], corrections, by)
     folders = workspace.folders(record)
     workspace.ledger.runs.start(record)
     try:
@@ -73,11 +74,19 @@ def _linked_to(original: RunRecord) -> RunRecord:
     return record
 
 
+def _credit(record: RunRecord, review: Review, corrections: Mapping[str, Any], by: str) -> None:
+    """A corrected record is its run's only one, so `trace` tells whose word each new value is."""
+    provenance = record.by_artifact()[review.artifact].provenance
+    for name in corrections:
+        evidence = [f"by {by}, in place of {quoted(review.record[name])}"]
+        provenance[name] = provenance.get(name, {}) | {"rung": "corrected", "confidence": 1.0, "evidence": evidence}
+
+
 def _share_raw_files(workspace: Workspace, original: RunRecord, record: RunRecord, names: set[str]) -> None:
     """So that its rows lead to their bodies as any run's do."""
     raw = workspace.folders(record).raw
     raw.path.mkdir(parents=True, exist_ok=True)
-    files = [file for file in workspace.folders(original).raw.files() if file.path.name in names]
+    files = [file for file in workspace.folders(original).raw.listed() if file.path.name in names]
     for file in files:
         file.verify()
         share(file.path, raw.path / file.path.name)

@@ -1,5 +1,6 @@
 """A record's confidence: that of its weakest field, from how the field was found. docs/review.md has the rule."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +10,12 @@ import polars as pl
 from catalog_crawler.engine.outputs import Outputs
 from catalog_crawler.healing.recipe import Repair
 from catalog_crawler.spec.extract import Ai
+from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord
 
 READ_BY_MODEL = 0.7
+FROM_LAYOUT = 0.85
 LEFT_BLANK = 0.5
 # Factors on a repair's own confidence.
 PLACED_BY_MODEL = UNCONFIRMED = 0.9
@@ -25,12 +28,13 @@ class Doubt:
     why: str
     # The names of the raw files whose records it concerns. None is all.
     files: frozenset[str] | None = None
-    needs_value: bool = False
+    # Which of those records.
+    where: pl.Expr | None = dataclasses.field(default=None, compare=False)
 
     @property
     def applies(self) -> pl.Expr:
         in_file = pl.col("_raw_file").is_not_null() if self.files is None else pl.col("_raw_file").is_in([*self.files])
-        return in_file & pl.col(self.field).is_not_null() if self.needs_value else in_file
+        return in_file if self.where is None else in_file & self.where
 
 
 def confidence_from(doubts: Sequence[Doubt]) -> pl.Expr:
@@ -53,16 +57,24 @@ def doubts_about(artifact: str, outputs: Outputs, files: Sequence[RawFile], reco
     mixes_files = bool(source.entry.steps or source.entry.query or source.entry.hooks.pre_assemble)
     mixes_files |= bool(source.entry.hooks.post_assemble)
     doubts = [doubt if mixes_files else replace(doubt, files=_named(files, where)) for doubt, where in urls.items()]
-    published = {field.name for field in source.contract.fields}
-    doubts += [
-        Doubt(field.name, READ_BY_MODEL, "was read by a model", needs_value=field.name in published)
-        for field in source.fields
-        if isinstance(field.extract, Ai)
-    ]
+    doubts += _of_readers(source)
     for name, child in source.nested.items():
         below = doubts_about(child, outputs, files, record)
         doubts += [Doubt(f"{name}.{doubt.field}", doubt.confidence, doubt.why) for doubt in below]
     return doubts
+
+
+def _of_readers(source: Source) -> Iterator[Doubt]:
+    published = {field.name for field in source.contract.fields}
+    for field in source.fields:
+        if isinstance(field.extract, Ai):
+            has_value = pl.col(field.name).is_not_null() if field.name in published else None
+            yield Doubt(field.name, READ_BY_MODEL, "was read by a model", where=has_value)
+    if source.entry.container.kind == "document" and published >= {"cells", "page"}:
+        is_pdf_table = pl.col("cells").is_not_null() & pl.col("page").is_not_null()
+        yield Doubt(
+            "cells", FROM_LAYOUT, "were put together from where the words stand on the page", where=is_pdf_table
+        )
 
 
 def _named(files: Sequence[RawFile], urls: set[str]) -> frozenset[str] | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.markup import readable_text
-from catalog_crawler.spec.errors import Held
+from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.raw import RawFile
 
@@ -22,12 +22,13 @@ def excerpt(file: RawFile, source: Source, origin: Mapping[str, Any], record: Ma
     try:
         if origin["_member"]:
             return None
+        file.verify()
         if container.kind in _BY_LINE:
             with body.open_text(encoding) as stream:
                 lines = enumerate(islice(stream, origin["_position"]), 1)
                 return "".join(line[: 2 * _AROUND] for n, line in lines if n in (1, origin["_position"])).rstrip()
         text = body.text(encoding, markup=is_page)
-    except (Held, OSError):
+    except (CatalogCrawlerError, OSError):
         return None
     if is_page:
         from parsel import Selector

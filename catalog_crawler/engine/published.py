@@ -15,14 +15,14 @@ from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.workspace import Workspace
 
-LINEAGE = {"_run_id": pl.String(), "_collected_at": TIMESTAMP, **ROW_LINEAGE}
+LINEAGE = {"_run_id": pl.String(), "_collected_at": TIMESTAMP, **ROW_LINEAGE, "_confidence": pl.Float64()}
 
 
 def with_lineage(rows: pl.DataFrame, record: RunRecord) -> pl.DataFrame:
     """Checked rows as they are stored. The curate stage lowers the confidence of those that are in doubt."""
     collected = pl.lit(datetime.fromisoformat(record.collected_at), TIMESTAMP)
     stamped = rows.with_columns(_run_id=pl.lit(record.run_id), _collected_at=collected, _confidence=pl.lit(1.0))
-    return stamped.select(pl.exclude(*LINEAGE, "_confidence"), *LINEAGE)
+    return stamped.select(pl.exclude(*LINEAGE), *LINEAGE)
 
 
 def with_accepted(workspace: Workspace, runs: list[RunRecord]) -> list[RunRecord]:

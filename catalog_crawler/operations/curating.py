@@ -7,6 +7,7 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
+from catalog_crawler.operations.afterwards import alert_and_index
 from catalog_crawler.operations.approval import require_name
 from catalog_crawler.operations.history import find_run, require_source
 from catalog_crawler.spec.errors import InvalidRequest, suggest
@@ -53,8 +54,8 @@ def describe_review(workspace: Workspace, number: int) -> dict[str, Any]:
 
     (review,) = find_reviews(workspace, [number])
     run = find_run(workspace, review.run_id)
-    file = next((f for f in workspace.folders(run).raw.files() if f.path.name == review.origin["_raw_file"]), None)
-    raw = file and {"file": str(file.path), "url": file.final_url, "sha256": file.sha256}
+    file = next((f for f in workspace.folders(run).raw.listed() if f.path.name == review.origin["_raw_file"]), None)
+    raw = file and {"file": workspace.zones.address_of(file.path), "url": file.final_url, "sha256": file.sha256}
     text = file and excerpt(file, _output(workspace, run, review), review.origin, review.record)
     return asdict(review) | {"raw": raw, "excerpt": text, "provenance": run.by_artifact()[review.artifact].provenance}
 
@@ -93,7 +94,9 @@ def _publish(workspace: Workspace, found: list[Review], by: str, corrections: Ma
     from catalog_crawler.engine.acceptance import publish_accepted
 
     with _deciding(workspace, found):
-        return publish_accepted(workspace, find_run(workspace, found[0].run_id), found, by, corrections)
+        linked = publish_accepted(workspace, find_run(workspace, found[0].run_id), found, by, corrections)
+    alert_and_index(workspace, [linked])
+    return linked
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from catalog_crawler.engine.recovery import recover
 from catalog_crawler.engine.run import Run
+from catalog_crawler.operations.afterwards import alert_and_index
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.storage.raw import share
@@ -18,7 +19,7 @@ def reprocess(
 ) -> Iterator[RunRecord]:
     """Oldest first. A run that is published supersedes its original; one that is held leaves it in place."""
     version = workspace.approved(name)
-    policy = workspace.policy()
+    policy, rebuilt = workspace.policy(), []
     with workspace.lock(name):
         recover(workspace, name)
         found = workspace.ledger.runs.in_state(name, State.PUBLISHED)
@@ -29,9 +30,10 @@ def reprocess(
         originals = {run.collected_at: published.get(run.collected_at, run) for run in chosen}
         for collected_at in sorted(originals):
             if not (outdated_only and originals[collected_at].version == version.number):
-                yield rebuild(
-                    workspace, Run(workspace, version, policy, originals[collected_at]), originals[collected_at]
-                )
+                original = originals[collected_at]
+                rebuilt.append(rebuild(workspace, Run(workspace, version, policy, original), original))
+                yield rebuilt[-1]
+    alert_and_index(workspace, rebuilt)
 
 
 def _held_earlier(workspace: Workspace, version: Version) -> list[RunRecord]:

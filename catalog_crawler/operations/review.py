@@ -2,6 +2,7 @@
 
 from catalog_crawler.engine.recovery import recover
 from catalog_crawler.engine.run import Run
+from catalog_crawler.operations.afterwards import alert_and_index
 from catalog_crawler.operations.approval import require_name
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.operations.reprocess import rebuild
@@ -34,7 +35,9 @@ def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
         if record.state == State.QUARANTINED:
             # They are about to be written again.
             folders.rejected.unlink(missing_ok=True)
-        return rebuild(workspace, Run(workspace, version, workspace.policy(), record, released_by=by), record)
+        released = rebuild(workspace, Run(workspace, version, workspace.policy(), record, released_by=by), record)
+    alert_and_index(workspace, [released])
+    return released
 
 
 def reject(workspace: Workspace, run_id: str, by: str) -> RunRecord:

@@ -17,14 +17,14 @@ class Killed(BaseException):
 def collect(space, site):
     """Two pages. After the first run, the second is redesigned, so its records rest on a repair."""
 
-    def run(design=None, **entry):
+    def run(later=LATER, design=None, **entry):
         discovery = {"kind": "template", "params": {"n": {"range": [1, 2]}}}
         container = {"kind": "html", "rows": "li.berth"}
         entry = {"review": {"min_confidence": 1}, "discovery": discovery} | entry
         space.add("berths", f"{site.url}/{{n}}", list(FIELDS), container, **entry)
         site.serve("/1", page(ROWS), HTML), site.serve("/2", page(LATER), HTML)
         assert space.run("berths")["records"] == 7
-        site.serve("/2", page(LATER, **(design or {"depth": "x9"})), HTML)
+        site.serve("/2", page(later, **(design or {"depth": "x9"})), HTML)
         return space.run("berths")
 
     return run
@@ -55,7 +55,7 @@ def test_records_below_the_threshold_wait_and_count_as_quarantined(space, collec
     assert "Coal pier Depth (m) 11.05" in " ".join(shown.split()) and "was repaired on this evidence" in shown
 
 
-def test_accepted_and_corrected_records_are_published_as_linked_runs(space, collect):
+def test_accepted_and_corrected_records_are_published_as_linked_runs(backend, space, collect):
     run = collect()
     (linked,) = space.cli("review", "accept", 1, *BY, "--json").json
     assert (linked["accepted_from"], linked["records"], linked["state"]) == (run["run_id"], 1, "published")
@@ -70,6 +70,7 @@ def test_accepted_and_corrected_records_are_published_as_linked_runs(space, coll
     assert (line["actor"], line["detail"]["changes"]["depth"]) == ("pilots", {"from": "11.05", "to": "11.5"})
     (origin,) = space.cli("trace", "berths", "--where", "berth=Coal pier", "--json").json
     assert origin["url"].endswith("/2") and origin["position"] == 2
+    assert origin["fields"]["depth"]["evidence"] == ['by pilots, in place of "11.05"']
     assert all("already" in space.cli("review", "accept", n, *BY).err for n in (1, 2, 3))
     assert space.run("berths")["state"] == "unchanged" and exported(space) == whole
 
@@ -120,7 +121,8 @@ def test_a_repair_that_a_person_accepted_is_no_longer_in_doubt(space, collect):
 
 
 def test_a_field_left_blank_lowers_the_confidence_of_its_pages_records(space, collect):
-    collect({"cargo": "gone", "cargo_label": "Cargo (t)"}, review={"min_confidence": 0.6})
+    operators = [(berth, depth, f"Firm {n}") for n, (berth, depth, _) in enumerate(LATER)]
+    collect(operators, {"cargo_label": "Operator"}, review={"min_confidence": 0.6})
     assert [(review["confidence"], review["record"]["cargo"]) for review in waiting(space)] == [(0.5, None)] * 3
 
 
