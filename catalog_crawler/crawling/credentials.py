@@ -31,10 +31,10 @@ from catalog_crawler.storage.workspace import Workspace
 
 class Credentials:
     def __init__(self, entry: Entry, policy: Policy, workspace: Workspace, download: Download) -> None:
-        self._entry, self._auth, self._data, self._download = entry, entry.auth, workspace.data, download
+        self._entry, self._auth, self._private, self._download = entry, entry.auth, workspace.private, download
         self._keyring = Keyring(entry, policy, workspace.home)
         self.redactor = self._keyring.redactor
-        self._account = Account(self._keyring, workspace.data) if entry.auth.can_lock else None
+        self._account = Account(self._keyring, workspace.private) if entry.auth.can_lock else None
         self._grant: Grant | None = None
         self._token: Grant | None = None
         self._going_alone, self._renewing, self._loading = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
@@ -196,7 +196,7 @@ class Credentials:
         from catalog_crawler.crawling.auth.oauth2 import OAuth2Login
 
         assert isinstance(self._auth, TokenClient)
-        return OAuth2Login(self._auth, self._keyring, self._data, self._download)
+        return OAuth2Login(self._auth, self._keyring, self._private, self._download)
 
     async def _context(self, *, is_own: bool, with_certificate: bool) -> ssl.SSLContext:
         from catalog_crawler.crawling.auth import tls

@@ -1,5 +1,6 @@
 """Sends a run's requests through Scrapy's downloader, and lands each body in the raw zone."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -54,6 +55,9 @@ class Fetcher:
         number = next(self._numbers)
         place = self._run.folders.raw.place_for(number, ask.url)
         earlier = self._earlier.get(ask.key) if ask.method == "GET" and not ask.needs_headers else None
+        if earlier and earlier.bring and validators_from(earlier.headers):
+            # The answer may be that it is the same, and then this body is the one to read.
+            await asyncio.to_thread(earlier.bring)
         validators = _validators(earlier) if earlier else {}
         try:
             response = await self._download(self._request(ask, place, validators or ask.validators))

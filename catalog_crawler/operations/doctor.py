@@ -1,4 +1,4 @@
-"""What would keep sources from logging in. It reads secrets, and sends nothing to a publisher."""
+"""What would keep sources from running. It reads secrets, and sends nothing to a publisher."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -23,6 +23,8 @@ from catalog_crawler.spec.routes import BROWSER
 from catalog_crawler.spec.secrets import references_in
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.catalog import POLICY_FILE
+from catalog_crawler.storage.database import Database
+from catalog_crawler.storage.pairing import set_fact
 from catalog_crawler.storage.workspace import Workspace
 
 NEAR_EXPIRY = timedelta(days=30)
@@ -31,7 +33,9 @@ NEAR_EXPIRY = timedelta(days=30)
 @dataclass(frozen=True)
 class Finding:
     source: str
-    kind: Literal["entry", "extra", "browser", "binding", "secret", "certificate", "refusal", "route"]
+    kind: Literal[
+        "entry", "extra", "browser", "binding", "secret", "certificate", "refusal", "route", "ledger", "zones"
+    ]
     message: str
     severity: Literal["fault", "warning"] = "fault"
 
@@ -55,7 +59,7 @@ class Extra:
 
 def _reads_pdf(entry: Entry) -> bool:
     detail = entry.discovery.detail
-    return "pdf" in (entry.container.kind, detail and detail.container.kind)
+    return bool({"pdf", "document"} & {entry.container.kind, detail and detail.container.kind})
 
 
 def _uses_browser(entry: Entry) -> bool:
@@ -75,6 +79,8 @@ EXTRAS = {
     "mail": Extra("imapclient", lambda entry: entry.transport.kind == "mailbox"),
     "models": Extra("pydantic_ai", needed_by_policy=lambda policy: any(route for _, route in policy.models.routes)),
     "pdf": Extra("pdfplumber", _reads_pdf),
+    "postgres": Extra("psycopg"),
+    "search": Extra("lancedb", lambda entry: bool(entry.vectorize)),
     "sftp": Extra("asyncssh", lambda entry: entry.transport.kind == "sftp"),
     "vault": Extra("hvac"),
     "zyte": Extra("scrapy_zyte_api", needed_by_policy=_has_route("zyte")),
@@ -83,6 +89,8 @@ EXTRAS = {
 
 def examine(workspace: Workspace, names: Sequence[str] = ()) -> Checkup:
     """Of each source's approved version, which is what runs; of its file if it has none."""
+    if faults := list(_of_storage(workspace)):
+        return Checkup(0, faults)
     for name in names:
         require_source(workspace, name)
     chosen, policy = list(dict.fromkeys(names or known_sources(workspace))), _policy(workspace)
@@ -104,7 +112,7 @@ def forget_refusals(workspace: Workspace, names: Sequence[str]) -> None:
     policy = _policy(workspace)
     for name in names or known_sources(workspace):
         if (entry := _entry(workspace, name)).auth.can_lock or (entry.flow and entry.flow.login):
-            Account(Keyring(entry, policy, workspace.home), workspace.data).forget()
+            Account(Keyring(entry, policy, workspace.home), workspace.private).forget()
 
 
 def _policy(workspace: Workspace) -> Policy:
@@ -116,6 +124,23 @@ def _policy(workspace: Workspace) -> Policy:
 def _entry(workspace: Workspace, name: str) -> Entry:
     version = workspace.ledger.versions.current(name) if workspace.has_ledger else None
     return (version or workspace.draft(name)).source.entry
+
+
+def _of_storage(workspace: Workspace) -> Iterator[Finding]:
+    """That the ledger and the zones can be read and written, and belong together."""
+    needed = [name for name, is_used in (("postgres", workspace.is_shared), ("aws", workspace.bucket)) if is_used]
+    if missing := list(_missing_extras("storage", needed)):
+        yield from missing
+        return
+    kind: Literal["ledger", "zones"] = "ledger"
+    try:
+        if workspace.has_ledger:
+            with Database(workspace.ledger_place).writing(scope="doctor") as connection:
+                set_fact(connection, "doctor", None)
+            kind = "zones"
+            workspace.try_zones()
+    except CatalogCrawlerError as error:
+        yield Finding("storage", kind, str(error))
 
 
 def _of_policy(workspace: Workspace, policy: Policy) -> Iterator[Finding]:
@@ -153,7 +178,7 @@ async def _of_entry(workspace: Workspace, entry: Entry, policy: Policy) -> Async
         yield Finding(entry.name, "certificate", str(error))
     try:
         if entry.auth.can_lock:
-            await Account(keyring, workspace.data).require_not_refused()
+            await Account(keyring, workspace.private).require_not_refused()
     except CatalogCrawlerError as error:
         yield Finding(entry.name, "refusal", str(error))
 

@@ -10,6 +10,7 @@ from catalog_crawler.operations.consume import scan
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.names import MAIN
+from catalog_crawler.storage.expiry import expired
 from catalog_crawler.storage.workspace import Workspace
 
 
@@ -52,12 +53,15 @@ def _origin(workspace: Workspace, artifact: str, row: dict[str, Any], fields: li
     run = find_run(workspace, row["_run_id"])
     version = workspace.ledger.versions.numbered(run.source, run.version)
     assert version is not None
-    own, files = run.by_artifact()[artifact], {file.path.name: file for file in workspace.folders(run).raw.files()}
+    own, files = run.by_artifact()[artifact], {file.path.name: file for file in workspace.folders(run).raw.listed()}
     if (file := files.get(row["_raw_file"])) is None:
-        raise InvalidRequest(f"The raw files of run {run.run_id} are gone. Restore {workspace.folders(run).raw.path}.")
+        if "raw" in expired(workspace.ledger.database, run.source).get(run.run_id, ()):
+            raise InvalidRequest(f"The raw files of run {run.run_id} were removed by retention.zones in policy.yaml.")
+        address = workspace.zones.address_of(workspace.folders(run).raw.path)
+        raise InvalidRequest(f"The raw files of run {run.run_id} are gone. Restore {address}.")
     return {
         "run_id": run.run_id,
-        "raw_file": str(file.path),
+        "raw_file": workspace.zones.address_of(file.path),
         **{key: getattr(file, key) for key in ("url", "sha256", "fetched_at")},
         "member": row["_member"],
         "position": row["_position"],

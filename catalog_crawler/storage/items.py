@@ -14,6 +14,7 @@ from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.tables import items, runs
 
 _CHUNK = 500
+_LONGEST_KEY = 500
 _VALIDATORS = ("etag", "last-modified", "date")
 
 
@@ -40,7 +41,7 @@ class Items:
         rows = {file.item: _row(run, [file]) | {"digest": None, "files": []} for file in landed if file.is_missing}
         data = sorted((file for file in landed if file.is_data), key=lambda file: file.item)
         rows |= {item: _row(run, list(files)) for item, files in groupby(data, lambda file: file.item)}
-        with self._database.writing() as connection:
+        with self._database.writing(scope=f"items:{run.source}") as connection:
             connection.execute(delete(items).where(items.c.run_id == run.run_id))
             if rows:
                 connection.execute(insert(items), list(rows.values()))
@@ -48,15 +49,16 @@ class Items:
     def latest(self, source: str, wanted: Sequence[str]) -> dict[str, Seen]:
         query = _published(source, items.c.item, items.c.run_id, items.c.digest, items.c.stamp, items.c.headers)
         query = query.where(items.c.digest.is_not(None)).order_by(runs.c.collected_at, runs.c.run_id)
+        keys = list(named := {_key(item): item for item in wanted})
         with self._database.reading() as connection:
-            chunks = (wanted[start : start + _CHUNK] for start in range(0, len(wanted), _CHUNK))
+            chunks = (keys[start : start + _CHUNK] for start in range(0, len(keys), _CHUNK))
             found = (row for chunk in chunks for row in connection.execute(query.where(items.c.item.in_(chunk))))
-            return {item: Seen(*rest) for item, *rest in found}
+            return {named[key]: Seen(*rest) for key, *rest in found}
 
     def restamp(self, seen: Seen, file: RawFile) -> None:
         """The bytes are those that were published, under a new date, and need not be fetched again."""
-        with self._database.writing(durable=False) as connection:
-            row = (items.c.run_id == seen.run_id) & (items.c.item == file.item)
+        with self._database.writing(durable=False, scope=f"restamp:{seen.run_id}") as connection:
+            row = (items.c.run_id == seen.run_id) & (items.c.item == _key(file.item))
             connection.execute(update(items).where(row), {"stamp": file.stamp, "headers": _validators(file)})
 
     def last_scheduled_period(self, source: str) -> str | None:
@@ -98,9 +100,16 @@ def _published(source: str, *columns: Any) -> "Select[*tuple[Any, ...]]":
     return select(*columns).select_from(joined).where(items.c.source == source, runs.c.state == State.PUBLISHED)
 
 
+def _key(item: str) -> str:
+    """PostgreSQL can store no NUL, and index no long text."""
+    if len(item) <= _LONGEST_KEY and "\0" not in item:
+        return item
+    return f"sha256:{hashlib.sha256(item.encode()).hexdigest()}"
+
+
 def _row(run: RunRecord, files: list[RawFile]) -> dict[str, Any]:
     first = files[0]
-    about = {"run_id": run.run_id, "source": run.source, "item": first.item, "period": first.period}
+    about = {"run_id": run.run_id, "source": run.source, "item": _key(first.item), "period": first.period}
     version = {"digest": digest_of(files), "stamp": first.stamp, "headers": _validators(first)}
     return about | version | {"files": [file.path.name for file in files]}
 

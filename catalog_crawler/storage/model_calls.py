@@ -37,7 +37,7 @@ class ModelCalls:
 
     def reserve(self, call: Call, limits: Models) -> int:
         """The number of the call's line. Checked and written in one transaction, so no two calls take the last turn."""
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope="models") as connection:
             moment = now()
             day = moment.partition("T")[0]
             _check_attempts(connection, call, limits, day)
@@ -51,7 +51,7 @@ class ModelCalls:
     ) -> None:
         """Where the tokens in and out are unknown, the reserved ones stand. A question's first answer is kept."""
         used = {"input_tokens": tokens[0], "output_tokens": tokens[1]} if tokens else {}
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope="models") as connection:
             change = update(model_calls).where(model_calls.c.id == line).values(outcome=outcome, **used)
             question = connection.execute(change.returning(model_calls.c.question)).scalar_one()
             if answer is not None and _answer(connection, question) is None:

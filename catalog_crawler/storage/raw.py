@@ -4,9 +4,10 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from email.message import Message
+from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -54,6 +55,8 @@ class RawFile:
     artifacts: list[str] = field(default_factory=lambda: [MAIN])
     node: str | None = None
     ancestors: Sequence[Sequence[Any]] = field(default_factory=list)
+    # Where the zones are elsewhere: copies the body to this machine, unless it is here. Gives its address there.
+    bring: Callable[[], str] | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def local(cls, path: Path, url: str) -> "RawFile":
@@ -80,14 +83,15 @@ class RawFile:
             return False
 
     def describe(self) -> dict[str, Any]:
-        left_out = ("path",) if self.node else ("path", "artifacts", "node", "ancestors")
+        left_out = ("path", "bring") if self.node else ("path", "bring", "artifacts", "node", "ancestors")
         return {"file": self.path.name} | {
             f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out
         }
 
     def verify(self) -> None:
+        address = self.bring() if self.bring else self.path
         if not self.path.is_file() or sha256_of(self.path) != self.sha256:
-            raise CatalogCrawlerError(f"{self.path} is missing or altered. Restore it from a backup.")
+            raise CatalogCrawlerError(f"{address} is missing or altered. Restore it from a backup.")
 
 
 class RawFolder:
@@ -104,15 +108,35 @@ class RawFolder:
         return self.path / f"{number:06}{suffix[0].lower() if suffix else ''}"
 
     def seal(self, files: list[RawFile], *, complete: bool, **about: Any) -> None:
-        write_stored(self.path / MANIFEST, about | {"complete": complete, "files": [f.describe() for f in files]})
+        """A release seals a folder again. Its manifest is added beside the first, and the newest one counts."""
+        number = self._manifests()
+        if complete or not number:
+            self._store(manifest_name(number + 1), about | {"complete": complete}, files)
 
     def manifest(self) -> dict[str, Any]:
-        if not (self.path / MANIFEST).is_file():
-            return {"complete": False, "files": []}
-        return read_stored(self.path / MANIFEST)
+        number = self._manifests()
+        return self._load(manifest_name(number)) if number else {"complete": False, "files": []}
+
+    def listed(self) -> list[RawFile]:
+        """What the manifest says. The bodies may not be on this machine until they are verified."""
+        return [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
 
     def files(self) -> list[RawFile]:
-        return [RawFile(self.path / Path(file.pop("file")).name, **file) for file in self.manifest()["files"]]
+        """With their bodies on this machine."""
+        return self.listed()
+
+    def _manifests(self) -> int:
+        return next(number for number in count() if not (self.path / manifest_name(number + 1)).is_file())
+
+    def _load(self, name: str) -> dict[str, Any]:
+        return read_stored(self.path / name)
+
+    def _store(self, name: str, about: dict[str, Any], files: list[RawFile]) -> None:
+        write_stored(self.path / name, about | {"files": [file.describe() for file in files]})
+
+
+def manifest_name(number: int) -> str:
+    return MANIFEST if number == 1 else f"manifest.{number}.json"
 
 
 def save(body: bytes, place: Path) -> str:

@@ -44,7 +44,7 @@ class Baselines:
 
     def stage(self, source: str, artifact: str, run_id: str, content: dict[str, Any]) -> None:
         """It counts once its run is published, so a kill at any moment leaves either it or the one before."""
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope=f"baselines:{source}") as connection:
             current = connection.execute(_PUBLISHED_BASELINES.where(_of(source, artifact))).first()
             spent = baselines.c.run_id != current.run_id if current else baselines.c.source == source
             connection.execute(delete(baselines).where(_of(source, artifact), spent))

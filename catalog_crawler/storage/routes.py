@@ -36,7 +36,7 @@ class Routes:
     def spend(self, route: str, source: str, budget: RouteBudget) -> None:
         """One request, before it is sent. Checked and written in one transaction, so no two take the last one."""
         day, line = now()[:10], route_spending.c
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope=f"spending:{route}") as connection:
             if reason := _shortfall(connection, route, source, budget, day):
                 raise BudgetSpent(reason)
             own = update(route_spending).where(line.route == route, line.day == day, line.source == source)
@@ -56,7 +56,7 @@ class Routes:
         return Choice(*row) if row else None
 
     def choose(self, source: str, route: str | None) -> None:
-        with self._database.writing(durable=False) as connection:
+        with self._database.writing(durable=False, scope=f"route:{source}") as connection:
             connection.execute(delete(route_choices).where(route_choices.c.source == source))
             if route:
                 connection.execute(insert(route_choices).values(source=source, route=route, since=time.time()))

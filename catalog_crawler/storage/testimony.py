@@ -27,7 +27,7 @@ class Testimony:
     run_id: str
     url: str | None = None
     fault: str = ""
-    # Below data/.
+    # Their names in the zones.
     pictures: list[str] = with_default(default_factory=list)
     # The run whose release overruled it.
     released_in: str | None = None
@@ -42,7 +42,10 @@ def last_said(database: Database, source: str, digest: str, counts: Counts, word
     query = select(runs.c.state, runs.c.witness).where(
         runs.c.source == source, text.contains(digest), text.contains(word)
     )
-    with database.reading() as connection, connection.execute(query.order_by(runs.c.finished_at.desc())) as rows:
+    with (
+        database.reading() as connection,
+        connection.execute(query.order_by(runs.c.finished_at.desc().nulls_last())) as rows,
+    ):
         for state, stored in rows:
             about = (Testimony(**said) for said in stored if digest in (said["basis"], said["reading"]))
             if found := [said for said in about if counts(said, State(state))]:

@@ -21,6 +21,7 @@ from catalog_crawler.browser.agent.naming import digest
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.flow.actions import Input, Select
 from catalog_crawler.spec.flow.templates import SLOT, fill, literal
+from catalog_crawler.storage.memos import Memos
 from catalog_crawler.storage.stored import read_stored, write_stored
 
 MOST_LESSONS = 1000
@@ -43,15 +44,18 @@ class Replay:
 class Lessons:
     """One source's. It is a cache: what is missing, damaged or from a newer release is learnt again."""
 
-    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
-        self._folder, self._read_only = folder, read_only
+    def __init__(self, folder: Path, memos: Memos | None = None, *, read_only: bool = False) -> None:
+        """With `memos`, they are kept there for every machine, and not in the folder."""
+        self._folder, self._memos, self._read_only = folder, memos, read_only
+        self._shelf = "/".join(folder.parts[-2:])
 
     def recall(self, instruction: Instruction, today: date) -> list[Replay]:
         def filled(text: str) -> str:
             return fill(text, lambda slot: instruction.proven[slot[0]])
 
         with suppress(OSError, CatalogCrawlerError, ValueError, KeyError, TypeError):
-            lesson = read_stored(self._path(instruction))
+            path = self._path(instruction)
+            lesson = self._memos.read(f"{self._shelf}/{path.name}") if self._memos else read_stored(path)
             if lesson["only_on"] in (None, today.isoformat()):
                 deeds = TypeAdapter[Deed](Deed)
                 return [
@@ -66,14 +70,21 @@ class Lessons:
         if self._read_only or not steps or teacher.follows_the_clock:
             return
         only_on = today.isoformat() if teacher.is_dated and not instruction.proves_period else None
-        with suppress(OSError):
-            write_stored(self._path(instruction), {"instruction": instruction.text, "only_on": only_on, "steps": steps})
+        lesson = {"instruction": instruction.text, "only_on": only_on, "steps": steps}
+        with suppress(OSError, CatalogCrawlerError):
+            if self._memos:
+                self._memos.write(f"{self._shelf}/{self._path(instruction).name}", lesson)
+                self._memos.keep_newest(self._shelf, MOST_LESSONS)
+                return
+            write_stored(self._path(instruction), lesson)
             for path in sorted(self._folder.glob("*.json"), key=lambda path: path.stat().st_mtime)[:-MOST_LESSONS]:
                 path.unlink()
 
     def forget(self, instruction: Instruction) -> None:
         if not self._read_only:
-            with suppress(OSError):
+            with suppress(OSError, CatalogCrawlerError):
+                if self._memos:
+                    self._memos.forget(f"{self._shelf}/{self._path(instruction).name}")
                 self._path(instruction).unlink()
 
     def _path(self, instruction: Instruction) -> Path:

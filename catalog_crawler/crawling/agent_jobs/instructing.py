@@ -24,7 +24,9 @@ class FlowInstructor:
         commons, zone = spider.assignment.commons, parse_zone(spider.run.source.entry.timezone or "UTC")
         today = datetime.fromisoformat(spider.run.record.collected_at).astimezone(zone).date()
         folder = commons.real_workspace.data / "instructions" / spider.source
-        lessons = Lessons(folder, read_only=spider.assignment.stand_ins is not None)
+        lessons = Lessons(
+            folder, commons.real_workspace.private.memos, read_only=spider.assignment.stand_ins is not None
+        )
         self._instructor = Instructor(agent_for(spider), lessons, today)
         self._bounds = bounds_for(spider, origin, typed)
 

@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from catalog_crawler.crawling.addresses import origin_of
@@ -15,16 +14,16 @@ from catalog_crawler.crawling.secrets.keyring import Keyring
 from catalog_crawler.spec.base import parse_duration
 from catalog_crawler.spec.errors import FetchFailed
 from catalog_crawler.spec.placeholders import PLACEHOLDER
-from catalog_crawler.storage.private import PrivateFile
+from catalog_crawler.storage.private import Private
 
 
 class Account:
-    def __init__(self, keyring: Keyring, data: Path) -> None:
+    def __init__(self, keyring: Keyring, private: Private) -> None:
         entry, self._keyring = keyring.entry, keyring
         server = origin_of(PLACEHOLDER.sub("*", (*entry.auth.login_urls, entry.transport.address)[0]))
         self._reference: str = getattr(entry.auth, "secret", "")
         self._username: str = getattr(entry.auth, "username", None) or ""
-        self._file = PrivateFile(data, "account", server, self._username)
+        self._file = private.file("account", server, self._username)
         self._cooling = parse_duration(keyring.policy.secrets.retry_refused_after).total_seconds()
         self._began = time.time()
 
@@ -65,7 +64,7 @@ class Account:
         self._file.write({"refusals": [*self._refusals(), refusal]})
 
     def forget(self) -> None:
-        self._file.path.unlink(missing_ok=True)
+        self._file.forget()
 
     async def _read_secrets(self) -> None:
         await self._keyring.text(self._reference)

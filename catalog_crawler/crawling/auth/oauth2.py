@@ -7,7 +7,6 @@ import math
 import time
 from base64 import urlsafe_b64encode
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus, urlencode
 
@@ -21,7 +20,7 @@ from catalog_crawler.crawling.auth.grant import Download, Grant, Login, exchange
 from catalog_crawler.crawling.secrets.keyring import Keyring
 from catalog_crawler.spec.auth import TokenClient
 from catalog_crawler.spec.errors import FetchFailed, quoted
-from catalog_crawler.storage.private import PrivateFile
+from catalog_crawler.storage.private import Private
 
 _EARLY_SECONDS = 60
 # For how long other runs use a stored access token whose lifetime was not stated.
@@ -35,8 +34,8 @@ class OAuth2Login(Login):
     # The first may be a stored token that the server has since revoked.
     renewals = 2
 
-    def __init__(self, auth: TokenClient, keyring: Keyring, data: Path, download: Download) -> None:
-        self._auth, self._keyring, self._data, self._download = auth, keyring, data, download
+    def __init__(self, auth: TokenClient, keyring: Keyring, private: Private, download: Download) -> None:
+        self._auth, self._keyring, self._private, self._download = auth, keyring, private, download
 
     async def obtain(self, stale: Grant | None, own_origin: str | None) -> Grant:
         auth = self._auth
@@ -49,7 +48,7 @@ class OAuth2Login(Login):
 
     async def _refresh(self, first: str, form: dict[str, str], stale: Grant | None) -> Grant:
         """Sources that start from one refresh token share its successors, and the access tokens too."""
-        chain, purpose = _Chain(self._data, first), json.dumps([self._auth.token_url, form], sort_keys=True)
+        chain, purpose = _Chain(self._private, first), json.dumps([self._auth.token_url, form], sort_keys=True)
         async with chain.file.locked():
             kept = chain.read()
             value, expires_at = kept["access"].get(purpose, ("", 0))
@@ -67,7 +66,7 @@ class OAuth2Login(Login):
         auth, keyring = self._auth, self._keyring
         client = await keyring.resolved(auth.client_id)
         secret = await keyring.text(auth.secret) if auth.secret else None
-        memory = PrivateFile(self._data, "client", auth.token_url, client)
+        memory = self._private.file("client", auth.token_url, client)
         styles, remembered = self._styles(client, secret), memory.read().get("style")
         for style in [remembered] if remembered in styles else styles:
             response = await self._post(form, style, client, secret)
@@ -83,7 +82,7 @@ class OAuth2Login(Login):
                 break
         else:
             # The server may have changed its ways, which the next run then finds out.
-            memory.path.unlink(missing_ok=True)
+            memory.forget()
         raise self._failure(response, answer, is_refusal=is_refusal)
 
     def _styles(self, client: str, secret: str | None) -> list[str]:
@@ -130,10 +129,10 @@ class OAuth2Login(Login):
 
 
 class _Chain:
-    """The tokens that came of one refresh token. They are encrypted with it, so `data/` alone opens nothing."""
+    """The tokens that came of one refresh token. They are encrypted with it, so what is stored opens nothing."""
 
-    def __init__(self, data: Path, first: str) -> None:
-        self.file, self._first = PrivateFile(data, "tokens", first), first
+    def __init__(self, private: Private, first: str) -> None:
+        self.file, self._first = private.file("tokens", first), first
         self._cipher = Fernet(urlsafe_b64encode(hashlib.sha256(f"key of {first}".encode()).digest()))
 
     def read(self) -> dict[str, Any]:
@@ -142,7 +141,7 @@ class _Chain:
         try:
             return dict(json.loads(self._cipher.decrypt(stored["tokens"])))
         except (InvalidToken, KeyError, TypeError):
-            raise FetchFailed(f"{self.file.path} is damaged. Restore it, or store a new refresh token.") from None
+            raise FetchFailed(f"{self.file} is damaged. Restore it, or store a new refresh token.") from None
 
     def write(self, tokens: dict[str, Any]) -> None:
         self.file.write({"tokens": self._cipher.encrypt(json.dumps(tokens).encode()).decode()})

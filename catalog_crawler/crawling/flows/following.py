@@ -69,7 +69,7 @@ def _guide(spider: "SourceSpider", run: Run, session: Session, script: Script, s
     if login := flow.login:
         moves = script.sparing(None, scope, script.actions(None, scope))
         url, proof = login.url and scope.address(login.url).url, scope.filled(login.skip_when)
-        guide.doorman = Doorman(session, run.workspace.data, script.step(None, "open"), url, moves, proof)
+        guide.doorman = Doorman(session, run.workspace.private, script.step(None, "open"), url, moves, proof)
     return guide
 
 
@@ -91,5 +91,6 @@ async def _failure(run: Run, stumble: Stumble) -> FetchFailed:
         if stumble.surfer:
             folder.mkdir(parents=True, exist_ok=True)
             left = await stumble.surfer.leave_evidence(folder / f"step-{stumble.step.number}")
-    evidence = f" The page is in {folder}: {' and '.join(path.name for path in left)}." if left else ""
+    address = run.workspace.zones.address_of(folder)
+    evidence = f" The page is in {address}: {' and '.join(path.name for path in left)}." if left else ""
     return FetchFailed(f"{stumble.step} failed. {stumble.cause}{evidence}")

@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_crawler.browser.checks import unmet
@@ -20,7 +19,7 @@ from catalog_crawler.crawling.flows.surfer import Surfer
 from catalog_crawler.spec.flow.actions import Input
 from catalog_crawler.spec.flow.steps import Step
 from catalog_crawler.spec.flow.targets import State, Target
-from catalog_crawler.storage.private import PrivateFile
+from catalog_crawler.storage.private import Private
 
 if TYPE_CHECKING:
     from catalog_crawler.crawling.flows.rendered import BrowserSurfer
@@ -33,8 +32,8 @@ _SESSION_STORAGE = "[location.origin, Object.entries(sessionStorage)]"
 class _FlowAccount(Account):
     """An account that is known by the secrets that a login types."""
 
-    def __init__(self, session: Session, data: Path, secrets: dict[str, str], moves: str) -> None:
-        super().__init__(session.keyring, data)
+    def __init__(self, session: Session, private: Private, secrets: dict[str, str], moves: str) -> None:
+        super().__init__(session.keyring, private)
         self._reference, self._tried = " and ".join(secrets), json.dumps([secrets, moves])
 
     def mark(self, salt: str, length: int) -> str:
@@ -49,13 +48,19 @@ class _FlowAccount(Account):
 
 class Doorman:
     def __init__(
-        self, session: Session, data: Path, opening: Step, url: str | None, moves: Sequence[Move], proof: State | None
+        self,
+        session: Session,
+        private: Private,
+        opening: Step,
+        url: str | None,
+        moves: Sequence[Move],
+        proof: State | None,
     ) -> None:
         """`moves` are the login's own, and `proof` is its `skip_when`."""
-        self._session, self._data, self._opening = session, data, opening
+        self._session, self._private, self._opening = session, private, opening
         self._url, self._moves, self._proof = url, moves, proof
         self.identity = repr([session.origin, url, [move.deed for move in moves]])
-        self._file = PrivateFile(data, "login", session.keyring.entry.name, self.identity)
+        self._file = private.file("login", session.keyring.entry.name, self.identity)
         self.is_in = self._has_logged_in = False
         # Where the login leads, if the transport's address is the login page itself.
         self._home: str | None = None
@@ -65,8 +70,9 @@ class Doorman:
         """The state of an earlier run, unless a secret has changed since: it may be another account's."""
         references = [move.deed.secret for move in self._moves if isinstance(move.deed, Input) and move.deed.secret]
         self._secrets = {str(reference): await self._session.secret(reference) for reference in references}
-        self._account = _FlowAccount(self._session, self._data, self._secrets, self.identity)
+        self._account = _FlowAccount(self._session, self._private, self._secrets, self.identity)
         self._mark = self._account.mark(self._file.path.name, 3)
+        self._file.protect_with(repr(sorted(self._secrets.values())) if self._secrets else None)
         if self._proof and (kept := self._file.read()).get("account") == self._mark:
             self._session.storage_state, self._home = kept["storage"], kept["home"]
             self._session.session_storage = kept["session_storage"]

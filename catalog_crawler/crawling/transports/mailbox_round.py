@@ -23,7 +23,7 @@ class Round:
         runs, name = run.workspace.ledger.runs, run.source.name
         last = runs.last_published(name)
         self._published_at = datetime.fromisoformat(last.collected_at) if last else None
-        landed = run.workspace.folders(last).raw.files() if last else []
+        landed = run.workspace.folders(last).raw.listed() if last else []
         self._earlier = next((file.headers for file in landed if (file.method, file.final_url) == (LIST, url)), {})
         self._oldest: datetime | None = None
         if spec.max_age:

@@ -181,7 +181,8 @@ class Hearing:
             return f"The witness is unavailable, and witness.on_unavailable is hold. {said.reason}"
         name = said.field if said.artifact == MAIN else f"{said.field} of {said.artifact}"
         place = f" in {said.url}" if said.url else ""
-        picture = f" See {self._workspace.data / said.pictures[0]} for a picture." if said.pictures else ""
+        zones = self._workspace.zones
+        picture = f" See {zones.address_of(zones.root / said.pictures[0])} for a picture." if said.pictures else ""
         finding = f"The witness contradicts {name}{place}"
         if said.verdict == Outcome.INCONCLUSIVE:
             finding = f"The witness cannot confirm {name}{place}, and witness.on_inconclusive is hold"
@@ -198,7 +199,7 @@ class Hearing:
             path = self._workspace.folders(self._record).raw.path / "witness" / f"{len(self._pictures) + 1}.png"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(picture)
-            self._pictures[picture] = str(path.relative_to(self._workspace.data))
+            self._pictures[picture] = str(path.relative_to(self._workspace.zones.root))
         return self._pictures[picture]
 
     def _said(self, digest: str, counts: Counts, word: str = "") -> list[Testimony]:

@@ -10,6 +10,7 @@ from catalog_crawler.crawling.flows.login import Doorman
 from catalog_crawler.crawling.flows.moves import Move
 from catalog_crawler.spec.flow.actions import Input
 from catalog_crawler.spec.flow.targets import State, Target
+from catalog_crawler.storage.private import Private
 
 HOME, LOGIN = "https://port.example", "https://id.example/login"
 USER, PASSWORD, SIGN_OUT = "#user", "input[type=password]", "#out"
@@ -19,7 +20,7 @@ def visit(folder, url, shown):
     session = Mock(origin=HOME)
     session.keyring.entry.name = "s"
     moves = [Move(Mock(), Input(do="input", target=Target(css=USER), value="clerk"))]
-    doorman = Doorman(session, folder, Mock(), LOGIN, moves, State(element=Target(css=SIGN_OUT)))
+    doorman = Doorman(session, Private(folder), Mock(), LOGIN, moves, State(element=Target(css=SIGN_OUT)))
     doorman.is_in = True
     surfer = Mock(url=url, texts=AsyncMock(side_effect=lambda target: [""] * (target.css in shown)))
     asyncio.run(doorman.require_still_in(surfer))
