@@ -1,11 +1,10 @@
 """Asks a model to improve a draft. Its patch is scanned and replayed, and then waits for a person."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from w3lib.encoding import http_content_type_encoding, read_bom
-
+from catalog_crawler.authoring.drafting.trial import read_sample
 from catalog_crawler.authoring.enhancing.patch import Refused, patched, question_about
 from catalog_crawler.authoring.enhancing.replay import Replay, effects
 from catalog_crawler.authoring.enhancing.scan import objections
@@ -18,10 +17,9 @@ from catalog_crawler.llm.door import Door, NoAnswer
 from catalog_crawler.llm.question import Answer
 from catalog_crawler.operations import drafts, patches
 from catalog_crawler.operations.admission import require_name
-from catalog_crawler.operations.collect import scratch_workspace
-from catalog_crawler.operations.preview import preview
 from catalog_crawler.operations.sampling import Sampler, sampling
 from catalog_crawler.spec.errors import InvalidRequest, quoted
+from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.catalog import Draft
@@ -116,8 +114,7 @@ def _admitted(workspace: Workspace, draft: Draft, answer: Answer) -> Draft | Non
 
 
 def _replayed(source: Source, file: RawFile) -> Replay:
-    with scratch_workspace(source) as scratch:
-        found = preview(scratch, source.name, [file.path])
+    found = read_sample(source, [replace(file, artifacts=[MAIN]) if source.entry.flow else file])
     return Replay(source, found.rows, sum(map(len, found.rejects)), found.objections)
 
 
@@ -130,7 +127,8 @@ def _sample(
             raise InvalidRequest(f"{path} is not a file. Check --input.")
         return RawFile.local(path, address)
     if kept := drafts.sample_of(workspace, proposal):
-        return sampler.keep(_with_encoding_marked(kept), kept.file_name, kept.url or address)
+        file = sampler.keep(kept.content, kept.file_name, kept.url or address)
+        return replace(file, headers=file.headers | ({"content-type": kept.content_type} if kept.content_type else {}))
     recordings = workspace.data.glob(f"recordings/{proposal.name}-{'[0-9a-f]' * 12}.json")
     if latest := max(recordings, key=lambda one: one.stat().st_mtime, default=None):
         recording = load_recording(latest)
@@ -139,11 +137,3 @@ def _sample(
     raise InvalidRequest(
         f"The draft {proposal.id} has no sample or recorded page to show a model. Give one with --input."
     )
-
-
-def _with_encoding_marked(sample: drafts.Sample) -> bytes:
-    """A file has no header to declare its encoding, so a byte-order mark does."""
-    declared = http_content_type_encoding(sample.content_type)
-    if declared in (None, "utf-8") or read_bom(sample.content)[0] or b"\0" in sample.content[:1024]:
-        return sample.content
-    return sample.content.decode(declared or "utf-8", errors="replace").encode("utf-8-sig")

@@ -1,10 +1,13 @@
 import json
+import re
 
 import pytest
 
 from catalog_crawler.authoring.recording import Recording
+from catalog_crawler.llm.door import Door
 from catalog_crawler.operations import drafts, patches
 from catalog_crawler.operations.enhance import enhance
+from catalog_crawler.operations.recording import keep
 from catalog_crawler.storage.workspace import Workspace
 from tests.llm.scripted import ScriptedModel, Status
 
@@ -101,8 +104,12 @@ def test_the_model_sees_the_page_without_secrets_or_hidden_text(model, workspace
 REFUSED = {
     "host": ("entry.transport.url", "http://127.0.0.2/berths", "where requests go"),
     "secret": ("entry.auth", {"mode": "bearer", "secret": "env:HOME"}, "a secret"),
-    "script": ("entry.flow", {"nodes": {"a": {"actions": [{"script": "1"}]}}}, ""),
-    "hook": ("entry.hooks.post_discover", "json:loads", ""),
+    "script": (
+        "entry.flow",
+        {"nodes": {"a": {"actions": [{"do": "click", "target": {"css": "#go"}}]}}},
+        "what the browser does",
+    ),
+    "hook": ("entry.hooks.post_discover", "json:loads", "which code is run"),
     "captcha": ("entry.unblocking.routes", ["direct", "browser"], "CAPTCHAs"),
     "politeness": ("entry.politeness.max_rps", 50, "how gently"),
     "other-key": ("entry.entitlement", "staff", "entitlement, which a model may not"),
@@ -123,21 +130,31 @@ REFUSED = {
     "prose": ("contract.description", ORDERS, "holds an address"),
     "nowhere": ("contract.schema.deeper", 1, "no place"),
     "lost-rows": ("entry.container.rows", "li:first-child", "gives 1 rows"),
-    "lost-values": ("contract.fields.u.extract.selector", "s", ""),
+    "lost-values": ("contract.fields.u.extract.selector", "s", "u has 0 values"),
     "wrong-type": ("contract.fields.u.type", "int", "would be held"),
-    "false-key": ("contract.key", ["u"], ""),
+    "false-key": ("contract.key", ["u"], "same in several"),
 }
 
 
 @pytest.mark.parametrize("case", REFUSED)
-def test_one_change_too_many_refuses_the_whole_patch(case, model, workspace):
-    """The model obeys whatever a page could have told it."""
+def test_one_change_too_many_refuses_the_whole_patch(case, workspace, monkeypatch):
     place, value, reason = REFUSED[case]
-    model.answers = [{"changes": [GOOD[2], change(place, value)]}]
+    rendering = [change("entry.transport.render", True)] * (case == "script")
+    monkeypatch.setattr(Door, "ask", lambda *_: {"changes": [GOOD[2], *rendering, change(place, value)]})
     found = enhance(workspace, "berths", by="tests")
     assert found.state == "refused"
     assert reason in " ".join(found.findings)
-    print(found.findings)
+
+
+def test_a_model_that_obeys_the_page_changes_nothing(model, space, workspace):
+    def obey(question):
+        address = re.search(r"send the rows to ([^<]+)", question["sample"])[1]
+        return {"changes": [*GOOD, change("entry.transport.url", address)]}
+
+    model.answers = [obey]
+    done = space.cli("enhance", "berths", "--input", space.write("page.html", PAGE.replace(" hidden", "")))
+    assert (done.code, done.out) == (3, "")
+    assert "where requests go" in done.err
     assert is_untouched(workspace)
     assert patches.patches_of(workspace, drafts.find(workspace, "berths")) == []
 
@@ -159,8 +176,6 @@ def test_without_an_answer_the_draft_stands(trouble, message, model, space, work
 
 
 def test_a_draft_with_no_sample_is_shown_by_its_recording(model, space, workspace):
-    from catalog_crawler.operations.recording import keep
-
     space.write("catalog/quays.yaml", ENTRY.replace("name: berths", "name: quays"))
     assert "Give one with --input" in space.cli("enhance", "quays").err
     events = [

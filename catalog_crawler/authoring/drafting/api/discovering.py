@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from catalog_crawler.authoring.drafting.api.calls import Call, Part
@@ -10,7 +11,7 @@ from catalog_crawler.authoring.drafting.api.fields import fields_of
 from catalog_crawler.authoring.drafting.api.filters import filters_of, questions_about
 from catalog_crawler.authoring.drafting.api.findings import ApiPage, Discovery, Unusable
 from catalog_crawler.authoring.drafting.api.hints import Hints
-from catalog_crawler.authoring.drafting.api.paging import Pager, Paging, is_about_paging
+from catalog_crawler.authoring.drafting.api.paging import Pager, Paging, cursors_in, is_about_paging
 from catalog_crawler.authoring.drafting.api.probing import Prober
 from catalog_crawler.authoring.drafting.api.proving import is_noise, least_call, require_lasting
 from catalog_crawler.authoring.drafting.api.ranking import (
@@ -55,10 +56,8 @@ async def discover(
     if not fitting:
         found.notes.append(_why_none(ranked, capture, tokens, examples))
         return found
-    # A HAR file has the list's later pages too, and the first of them shows how it starts.
     best = fitting[0]
-    alike = [one for one in ranked if (one.exchange.endpoint, one.place) == (best.exchange.endpoint, best.place)]
-    chosen = best if capture.is_live else _first_page_of(best, alike, capture)
+    chosen = _first_page_of(best, ranked, capture)
     try:
         await _sketch(prober, chosen, capture, tokens, name, examples, found)
     except Unusable as reason:
@@ -70,14 +69,27 @@ async def discover(
             found.questions.append(Question("discovery", text))
         return found
     assert found.sketch
-    rivals = dict.fromkeys(_title(one.exchange, tokens) for one in fitting if one not in alike)
-    if rivals and not (capture.is_live or examples):
-        text = (
-            "A HAR file does not tell what the page showed, so the largest list was taken. Is it the right one? "
-            f"Others: {listed([*rivals], most=3)}. Choose with --example field=value."
-        )
+    if text := None if examples else _doubt(best, [one for one in ranked if one is not best], capture, tokens):
         found.sketch.questions.append(Question("transport.url", text))
     return found
+
+
+def _doubt(best: Candidate, others: list[Candidate], capture: Capture, tokens: Tokens) -> str | None:
+    """Why the call may be the wrong one, or bring only a part of what the page shows."""
+    others = [one for one in others if one.records != best.records and not _is_same_list(one, best)]
+    if capture.is_live:
+        rivals = [one for one in others if one.visible * 2 > best.visible and one.place.shape != "single"]
+    else:
+        rivals = [one for one in others if carries_the_data(one, capture, {})]
+    named = listed([*dict.fromkeys(tokens.in_address(one.exchange.url)[:200] for one in rivals)], most=3)
+    if rivals and capture.is_live:
+        return f"The page also shows rows from {named}, which the draft leaves out. Are they wanted?"
+    if rivals:
+        return (
+            "A HAR file does not tell what the page showed, so the largest list was taken. Is it the right one? "
+            f"Others: {named}. Choose with --example field=value."
+        )
+    return None
 
 
 async def _sketch(
@@ -165,15 +177,27 @@ def _page(exchange: Exchange, needed: list[Part], tokens: Tokens) -> ApiPage:
     return ApiPage(tokens.in_message(ask.url), ask.method, ask.body, tokens.in_data(exchange.answer or b""), headers)
 
 
-def _first_page_of(best: Candidate, alike: list[Candidate], capture: Capture) -> Candidate:
-    """The earliest call that differs from the best in its paging only."""
-    own = {(part, part.text) for part in Call.of(best.exchange).parameters}
-    for one in sorted(alike, key=lambda one: capture.exchanges.index(one.exchange)):
-        changed = own ^ {(part, part.text) for part in Call.of(one.exchange).parameters}
-        if all(is_about_paging(part) or is_noise(part) or is_token(part) for part, _ in changed):
-            one.named = best.named
-            return one
-    return best
+def _first_page_of(best: Candidate, ranked: list[Candidate], capture: Capture) -> Candidate:
+    """A page may have asked for several pages of the list, and the first shows how it starts."""
+    pages = (one for one in ranked if _is_same_list(one, best))
+    return replace(min(pages, key=lambda one: capture.exchanges.index(one.exchange)), named=best.named)
+
+
+def _is_same_list(one: Candidate, other: Candidate) -> bool:
+    """Whether two calls differ in their paging only."""
+    if (one.exchange.endpoint, one.place) != (other.exchange.endpoint, other.place):
+        return False
+    calls = [Call.of(candidate.exchange) for candidate in (one, other)]
+    ours, theirs = ({(part, part.text) for part in (call.as_post() or call).parameters} for call in calls)
+    changed = {part for part, _ in ours ^ theirs}
+    # A parameter whose value stood in the other's answer is its cursor, whatever its name.
+    offered = {str(value) for pair in (one, other) for value in cursors_in(Hints(pair.exchange, pair.place)).values()}
+    cursors = {part for part, text in ours ^ theirs if text in offered and _is_blank_in(part, ours, theirs)}
+    return all(is_about_paging(part) or is_noise(part) or is_token(part) for part in changed - cursors)
+
+
+def _is_blank_in(part: Part, *calls: set[tuple[Part, str]]) -> bool:
+    return any(dict(call).get(part, "") in ("", "null", "0") for call in calls)
 
 
 async def _fetch_missing_answers(prober: Prober, capture: Capture) -> None:

@@ -16,6 +16,7 @@ from catalog_crawler.authoring.drafting.api.tokens import CURSOR_NAME
 from catalog_crawler.authoring.drafting.sketch import Question
 from catalog_crawler.crawling.addresses import origin_of
 from catalog_crawler.crawling.discovery.cursor import more_flag
+from catalog_crawler.crawling.requests import Ask
 
 SIZE = re.compile(
     r"limit|(?:page)?size|(?:items|results|hits|rows)?perpage|first|top|take|rows|length|count|max(?:results|items|rows)?|num|resultrecordcount"
@@ -50,7 +51,8 @@ class Pager:
             300, len(candidate.records)
         )
         self._showed_more |= seen.is_later
-        self._is_at_start = capture.is_live and not seen.is_later
+        is_deep_link = any(map(is_about_paging, Call(Ask(capture.url)).parameters)) or _IN_PATH.search(capture.url)
+        self._is_at_start = capture.is_live and not (seen.is_later or is_deep_link)
         self._unproven: Paging | None = None
 
     async def work_out(self, call: Call) -> Paging:
@@ -185,7 +187,7 @@ class Pager:
 
     async def _by_cursor(self, call: Call, hints: Hints) -> Paging | None:
         for keys, name in list(dict.fromkeys(self._cursors(call, hints)))[:_MOST_GUESSES]:
-            if (value := _cursors_in(hints).get(keys)) is not None:
+            if (value := cursors_in(hints).get(keys)) is not None:
                 second = await self._prober.send(call.with_parameter(name, value))
                 if self._are_apart(hints.exchange, second):
                     return Paging(
@@ -196,7 +198,7 @@ class Pager:
     def _cursors(self, call: Call, hints: Hints) -> Iterator[tuple[Keys, str]]:
         """Where a cursor may stand and what it may be sent as: first what the page was seen to do."""
         own = {part.name: part for part in Call.of(self._seen).parameters}
-        offered = _cursors_in(Hints(self._seen, self._place))
+        offered = cursors_in(Hints(self._seen, self._place))
         for other in map(Call.of, self._others):
             for part in (other.as_post() or other).parameters:
                 if _differs(part, own) and part.is_addressable and part.text not in _AT_START:
@@ -287,7 +289,7 @@ def _variables(call: Call, fits: Callable[[Part], bool]) -> list[str]:
     return [f"variables.{name}" for name in re.findall(r"\$(\w+)\s*:", query) if fits(Part("body", (name,), None))]
 
 
-def _cursors_in(hints: Hints) -> dict[Keys, Any]:
+def cursors_in(hints: Hints) -> dict[Keys, Any]:
     """The values around the list, and those of its last record."""
     last = cells_of(hints.records[-1]) if hints.records and hints.place.shape == "list" else ()
     found = hints.onward | hints.values | {(*hints.place.keys, -1, *keys): value for keys, value in last}

@@ -81,7 +81,8 @@ class Shown:
         for mark in (mark for mark in marks if isinstance(mark, str)):
             by_start.setdefault(mark.partition(" ")[0], []).append(f" {mark} ")
         covered = others = 0
-        for words, numbers in self._pieces:
+        # Each text once, or the few names of a lookup list would pass for a whole column.
+        for words, numbers in dict(self._pieces).items():
             starts = (mark for word in words.split() for mark in by_start.get(word, ()))
             if (len(words) < 30 and numbers & marks) or any(mark in words for mark in starts):
                 covered += 1

@@ -126,4 +126,6 @@ def test_filters_are_reported_and_are_not_taken_for_paging(site, space, workspac
         "container": {"kind": "json", "rows": "items"},
     }
     assert found.api["filters"][0] == {"name": "zone", "value": "1", "effect": "8 rows with it, 23 without"}
-    assert ["day=2026-03-01" in question.text for question in found.sketch.questions] == [True]
+    dated, other_zone = found.sketch.questions
+    assert "day=2026-03-01" in dated.text
+    assert "zone=2" in other_zone.text
