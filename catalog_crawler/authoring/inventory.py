@@ -99,6 +99,8 @@ def _of_table(path: Path, container: Mapping[str, Any]) -> Inventory:
         written: dict[str, Any] = {}
         for header, key in sorted(keys.items(), key=lambda pair: pair[1].count(".")):
             if text := (cells[header] or "").strip():
+                # A spreadsheet writes a rate with its own decimal mark.
+                text = re.sub(r"^([0-9]+),([0-9]{1,2})$", r"\1.\2", text) if key.startswith("politeness.") else text
                 try:
                     value = text if key in _ALWAYS_TEXT else cell_value(text)
                 except InvalidRequest as error:

@@ -153,7 +153,7 @@ def _plain(values: pl.Series) -> pl.Series:
     text = trimmed((values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String))
     if values.dtype.is_numeric():
         return text.str.replace(r"^(-?[0-9]+)\.0*$|^(-?[0-9]+\.[0-9]*[1-9])0+$", "${1}${2}").replace("-0", "0")
-    return text.str.replace_all("\r\n", "\n", literal=True)
+    return text.str.replace_all("\r\n", "\n", literal=True).str.normalize("NFC")
 
 
 def _plain_as(values: pl.Series, dtype: pl.DataType, spelling: Spelling) -> pl.Series:

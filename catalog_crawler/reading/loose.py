@@ -1,6 +1,7 @@
 """A table in a local file that no entry describes, read by the same containers as a source's."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,10 +49,9 @@ def read_table(path: Path, labels: Sequence[str], options: Mapping[str, Any] = {
     except Held as refusal:
         if kind == "json" and "kind" not in options:
             # Scrapers often give JSON lines this name.
-            try:
-                return _read(path, labels, {"kind": "jsonl", **options})
-            except Held:
-                pass
+            with suppress(Held):
+                if not any((lines := _read(path, labels, {"kind": "jsonl", **options})).problems):
+                    return lines
         advice = f" {OPTIONS_ADVICE}" if " set " in str(refusal).lower() else ""
         raise InvalidRequest(f"{refusal}{advice}") from None
 

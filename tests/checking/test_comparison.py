@@ -26,6 +26,7 @@ from catalog_crawler.checking.comparison import compare_frames
         ("1.50", "1.5", False),
         ("a", " a ", True),
         ("a", "A", False),
+        ("\u00f6", "o\u0308", True),
         ([{"n": Decimal("1.50"), "s": "1.0"}], '[{"s": "1.0", "n": 1.5}]', True),
         ([1, 2], "[2, 1]", False),
     ],

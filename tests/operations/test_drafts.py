@@ -225,3 +225,18 @@ def test_files_that_cannot_be_written_leave_nothing_approved(space, workspace, m
     monkeypatch.setattr(editing, "_put", full_disk)
     assert "No space" in space.cli("approve", draft.id, "--by", "approver").err
     assert (waiting(space), list(space.home.glob("schemas/*"))) == ([draft.id], [])
+
+
+def test_the_queue_works_on_postgresql(space, postgres_url, monkeypatch):
+    monkeypatch.setenv("CATALOG_LEDGER_URL", postgres_url)
+    workspace, sample = Workspace.find(), drafts.Sample("depths.csv", b"\0\xff")
+    draft = submit(workspace, to_files=True, sample=sample)
+    assert drafts.sample_of(workspace, draft) == sample
+    patch = patches.offer(workspace, draft, ENTRY + HOURLY, by="model:small", summary="Says more.")
+    approval.approve(
+        workspace, draft.id, "approver", revision=patches.apply(workspace, patch.number, "editor").revision
+    )
+    assert approval.reject(workspace, submit(workspace, is_change=True).id, "approver").status == "rejected"
+    lifecycle.retire(workspace, "depths", "approver")
+    assert (workspace.ledger.versions.all_active(), len(lifecycle.history(workspace, "depths"))) == ([], 6)
+    workspace.ledger.database.close()

@@ -84,7 +84,9 @@ sources:
   - {name: south, politeness: {max_rps: 0.5}}
 """
     assert outcomes(space, written, "--approve", *BY, name="list.yaml") == [("new", 1)] * 2
-    saved = "Our sources\r\n\r\n" + LIST.replace(",", ";").replace("6;2", "6,2").replace("\n", "\r\n")
+    saved = "Our sources\r\n\r\n" + LIST.replace(",", ";").replace("6;2", "6,2").replace("0.5", "0,5").replace(
+        "\n", "\r\n"
+    )
     assert outcomes(space, saved.encode("utf-16")) == [("unchanged", None)] * 2
 
 
