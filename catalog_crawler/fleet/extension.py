@@ -5,6 +5,8 @@ import logging
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Self
 from weakref import WeakKeyDictionary
 
@@ -74,6 +76,7 @@ class Monitoring:
         tag_this_task(extension._tags)
         format_logs()
         report_faults()
+        _import_monitors_meanwhile()
         crawler.signals.connect(extension._closed, signals.spider_closed)
         if extension._policy.alerts.lineage:
             crawler.signals.connect(extension._requested, signals.request_reached_downloader)
@@ -105,6 +108,7 @@ class Monitoring:
                 await self._rounds.ask(self._workspace, self._policy)
 
     def _judge(self, record: RunRecord) -> None:
+        _import_monitors_meanwhile().result()
         from catalog_crawler.fleet.watching.monitors import Terms
         from catalog_crawler.fleet.watching.suite import judge
 
@@ -120,6 +124,12 @@ class Monitoring:
 
             version = self._spider.assignment.version
             announce(self._workspace.ledger.database, lineage.namespace, record, lambda: version.source)
+
+
+@cache
+def _import_monitors_meanwhile() -> Future[object]:
+    """They are not needed before the end of the first run, which mostly waits for the network."""
+    return _COURIER.submit(import_module, "catalog_crawler.fleet.watching.suite")
 
 
 def _deliver(workspace: Workspace, policy: Policy) -> None:

@@ -76,7 +76,7 @@ def send_test(workspace: Workspace, owner: str, *, by: str) -> list[Trial]:
     if not channels:
         advice = "In policy.yaml, give it email, slack or webhook under owners, or name an alerts.fallback."
         raise InvalidRequest(f"No channel leads to {quoted(owner)}. {advice}")
-    words = inert(f"{by} is testing the way to this owner."), "None: alerts arrive here."
+    words = inert(f"{by} is testing the way to this owner."), "Nothing needs doing."
     incident = Incident(0, "catalog-crawler", TEST, owner, [], *words, None, at, at, at)
     alert = {"format_version": FORMAT_VERSION, "event": TEST, "at": at, "incident": asdict(incident)}
     with workspace.ledger.database.writing() as connection:

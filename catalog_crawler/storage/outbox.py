@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import JSON, Column, Connection, Double, Index, Integer, String, Table, Text, func, select, update
 
@@ -49,8 +48,7 @@ _IS_BEHIND = (
 _FIRST_DUE = select(func.min(outbox.c.due_at)).where(_WAITS)
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     id: int
     topic: str
     event: str

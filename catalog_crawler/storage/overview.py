@@ -1,11 +1,11 @@
 """Every source's standing at once. Each figure is one look into an index, however many runs there are."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, ScalarSelect, String, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, ScalarSelect, Select, String, bindparam, func, select
 
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.runs import State
@@ -56,8 +56,7 @@ class Standing(NamedTuple):
         return self._replace(running="") == other._replace(running="")
 
 
-@dataclass(frozen=True)
-class Approved:
+class Approved(NamedTuple):
     name: str
     number: int
     checksum: str
@@ -87,7 +86,6 @@ class Counts(NamedTuple):
     artifacts: dict[str, Any]
 
 
-_STANDING = select(*_moments(bindparam("source", type_=String)))
 _COUNTS = (
     select(*(runs.c[name] for name in Counts._fields))
     .where(runs.c.source == bindparam("source"), runs.c.state == State.PUBLISHED.value)
@@ -97,8 +95,13 @@ _COUNTS = (
 )
 
 
+@cache
+def _standing_query() -> "Select[*tuple[Any, ...]]":
+    return select(*_moments(bindparam("source", type_=String)))
+
+
 def standing_of(connection: Connection, source: str) -> Standing:
-    return Standing(*(moment or "" for moment in connection.execute(_STANDING, {"source": source}).one()))
+    return Standing(*(moment or "" for moment in connection.execute(_standing_query(), {"source": source}).one()))
 
 
 class Overview:

@@ -1,7 +1,6 @@
 """A source's earlier runs, as the measure of what is usual for it."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.overview import Counts, Overview
@@ -10,8 +9,7 @@ from catalog_crawler.storage.runs import RunRecord
 RUNS_COMPARED = 10
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(NamedTuple):
     """One artifact of one run."""
 
     rows: int

@@ -21,7 +21,7 @@ _ENDINGS = {
     **dict.fromkeys((State.PUBLISHED, State.UNCHANGED, State.SUPERSEDED), "COMPLETE"),
     **dict.fromkeys((State.FAILED, State.QUARANTINED), "FAIL"),
 }
-_CUT_SHORT = ("The process ended before", "stopped before its end", "stopped the run before")
+_CUT_SHORT = ("The process ended before", "worker was killed", "stopped before its end", "stopped the run before")
 
 Dataset = dict[str, Any]
 

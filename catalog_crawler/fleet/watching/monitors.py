@@ -1,9 +1,8 @@
 """The Spidermon monitors of a finished run. They alert; whether it is published was decided before."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from statistics import median_high, median_low
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from spidermon import Monitor
 
@@ -30,8 +29,7 @@ _STATUS_COUNT = "downloader/response_status_count/"
 Troubles = Iterator[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(NamedTuple):
     """All that the monitors need of an entry. The watcher keeps this much of each."""
 
     owner: str
@@ -47,8 +45,7 @@ class Terms:
         return cls(entry.owner, entry.monitors, entry.is_series, is_increment, entry.review is not None)
 
 
-@dataclass(frozen=True)
-class Examined:
+class Examined(NamedTuple):
     record: RunRecord
     terms: Terms
     incidents: list[Incident]
@@ -56,8 +53,9 @@ class Examined:
     history: History | None
     # What the fleet adds to the next step after a failure.
     advice: str
-    # The source's records that wait for review, by run.
-    unreviewed: dict[str, int]
+    # This run's records that went to review, which it counts as quarantined, and the source's that still wait.
+    sent_to_review: int
+    unreviewed: int
 
 
 class RunMonitor(Monitor):  # type: ignore[misc]
@@ -69,6 +67,7 @@ class RunMonitor(Monitor):  # type: ignore[misc]
     judges: ClassVar[tuple[State, ...]] = (State.PUBLISHED,)
     is_quiet: ClassVar[bool] = False
     is_notice: ClassVar[bool] = False
+    is_waived_by_release: ClassVar[bool] = True
     verdict: Verdict | None = None
 
     def init_data(self, data: Any) -> None:
@@ -83,7 +82,10 @@ class RunMonitor(Monitor):  # type: ignore[misc]
         if not self.applies():
             self.skipTest("not for this run")
         troubles, names = dict(self.troubles()), {"source": self.record.source, "run": self.record.run_id}
-        next_step = self.next_step.format(**names, advice=self.examined.advice)
+        if troubles and self.record.decision == "released" and self.is_waived_by_release:
+            self.skipTest("a person has checked these rows")
+        advice = "" if "dlq retry" in (self.record.diagnosis or "") else self.examined.advice
+        next_step = self.next_step.format(**names, advice=advice)
         self.verdict = Verdict(self.kind, troubles, next_step, self.resolution(), self.is_quiet, self.is_notice)
         if troubles:
             self.fail(" ".join(troubles.values()))
@@ -107,8 +109,8 @@ class RunMonitor(Monitor):  # type: ignore[misc]
 class Failed(RunMonitor):
     kind, state = "failed", State.FAILED
     next_step = (
-        "`catalog-crawler show {run}` has the details, and `catalog-crawler run {source}` tries again. "
-        "Consumers keep the last published rows.{advice}"
+        "`catalog-crawler show {run}` has the details. Until a run succeeds, "
+        "consumers keep the last published rows.{advice}"
     )
 
     def applies(self) -> bool:
@@ -123,7 +125,8 @@ class Failed(RunMonitor):
         if record.state != State.PUBLISHED:
             return f"Run {record.run_id} found the published rows up to date.{self.examined.advice}"
         how = f", released by {record.decided_by}," if record.decided_by else ""
-        return f"Run {record.run_id}{how} published {record.records:,} rows.{self.examined.advice}"
+        rows = "1 row" if record.records == 1 else f"{record.records:,} rows"
+        return f"Run {record.run_id}{how} published {rows}.{self.examined.advice}"
 
 
 class Held(Failed):
@@ -196,7 +199,7 @@ class Rejects(RunMonitor):
     )
 
     def troubles(self) -> Troubles:
-        rejected = self.record.quarantined - self.examined.unreviewed.get(self.record.run_id, 0)
+        rejected = self.record.quarantined - self.examined.sent_to_review
         allowed = self.limits.max_rejected_share
         total = rejected + sum(tally.rows for tally in tallies(self.record).values())
         if rejected > allowed * total + 1e-9:
@@ -204,11 +207,11 @@ class Rejects(RunMonitor):
 
 
 class Review(RunMonitor):
-    kind, is_quiet = "review", True
+    kind, is_quiet, is_waived_by_release = "review", True, False
     next_step, recovery = "`catalog-crawler review list {source}` shows them.", NONE_TO_REVIEW
 
     def troubles(self) -> Troubles:
-        if waiting := sum(self.examined.unreviewed.values()):
+        if waiting := self.examined.unreviewed:
             yield WHOLE, f"Records of low confidence are left out until a person has seen them: {waiting:,} so far."
 
 
@@ -242,6 +245,7 @@ class Change(RunMonitor):
 
 class Repair(RunMonitor):
     kind, is_notice, judges = "repair", True, (State.PUBLISHED, State.QUARANTINED)
+    is_waived_by_release = False
     next_step = (
         "Check the evidence. `catalog-crawler repairs accept` confirms the repair, `promote` writes it into the "
         "entry, and `revoke` takes it back."

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from spidermon import Action, MonitorRunner, MonitorSuite
+from sqlalchemy import func, select
 
 from catalog_crawler.fleet.watching.history import History
 from catalog_crawler.fleet.watching.monitors import MONITORS, Examined, Terms
@@ -51,10 +52,10 @@ def judge(
     history = History(Overview(database), record) if record.state == State.PUBLISHED else None
     has_failed = record.state == State.FAILED or any(incident.kind == "failed" for incident in incidents)
     advice = _about_dead_letters(database, record.source) if has_failed else ""
-    unreviewed = _unreviewed(database, record.source) if terms.is_reviewed else {}
+    in_review = _in_review(database, record) if terms.is_reviewed else (0, 0)
     action = RecordIncidents(database, policy)
     suite = MonitorSuite(monitors=[monitor("test_run") for monitor in MONITORS], monitors_finished_actions=[action])
-    examined = Examined(record, terms, incidents, history, advice, unreviewed)
+    examined = Examined(record, terms, incidents, history, advice, *in_review)
     result = MonitorRunner().run(suite, examined=examined, stats=stats)
     faults = [trace for _, trace in result.errors] + [done.error for done in result.monitors_finished_action_results]
     for trace in filter(None, faults):
@@ -83,7 +84,9 @@ def _about_dead_letters(database: Database, source: str) -> str:
     )
 
 
-def _unreviewed(database: Database, source: str) -> dict[str, int]:
-    from catalog_crawler.storage.reviews import Reviews
+def _in_review(database: Database, record: RunRecord) -> tuple[int, int]:
+    from catalog_crawler.storage.reviews import Reviews, reviews
 
-    return {run_id: count for (_, run_id), count in Reviews(database).count_waiting(source).items()}
+    with database.reading() as connection:
+        own = connection.scalar(select(func.count()).where(reviews.c.run_id == record.run_id)) or 0
+    return own, sum(Reviews(database).count_waiting(record.source).values())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from catalog_crawler.crawling.secrets.redaction import scrub_all
 from catalog_crawler.spec.policy import Policy
@@ -31,8 +32,7 @@ class Verdict:
     is_notice: bool = False
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     source: str
     owner: str
     since: str

@@ -2,6 +2,10 @@
 
 import json
 
+from uuid_utils import uuid7
+
+from catalog_crawler.storage.database import now
+from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 from tests.support import field
 
@@ -36,6 +40,10 @@ class Watch:
 
     def fail(self, name="depths"):
         return self.run("gone", name, status=404)
+
+    def leave_running(self):
+        """What a process that is killed leaves in the ledger."""
+        self.workspace.ledger.runs.start(RunRecord(str(uuid7()), "depths", 1, "depths@v1", State.RUNNING, now(), now()))
 
     def check(self):
         return self.space.cli("alerts", "check", "--json").json

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import update
-from uuid_utils import uuid7
 
 from catalog_crawler.fleet.extension import Monitoring
 from catalog_crawler.fleet.watching import chores
@@ -16,7 +15,7 @@ from catalog_crawler.fleet.watching.roster import roster
 from catalog_crawler.operations import fleet
 from catalog_crawler.storage.database import now, stamp
 from catalog_crawler.storage.fleet_tables import Stage, run_queue, schedules
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.schedules import Schedules
 from catalog_crawler.storage.tables import runs
 from tests.fleet.watching.support import depths
@@ -42,7 +41,7 @@ def change(watch, table, **values):
         connection.execute(update(table).values(values))
 
 
-def test_source_that_never_starts_is_stale_until_it_runs(backend, watch, later):
+def test_source_that_never_starts_is_stale_until_it_runs(watch, later):
     watch.add(schedule="rate(5 minutes)")
     watch.add("by-hand")
     later(minutes=9)
@@ -102,7 +101,7 @@ def test_frozen_feed_is_reported_once_its_limit_passes(watch, later, row, words)
     assert watch.told() == [("recovered", "frozen")]
 
 
-def test_value_that_returns_is_not_frozen_nor_is_a_list_that_stays(watch, later):
+def test_value_that_returns_is_not_frozen_nor_is_a_list_that_stays(backend, watch, later):
     watch.add(fields=GRID, schedule="rate(1 hour)")
     watch.add("ports", schedule="rate(1 hour)")
     for day, wind in ((0, 1.5), (3, 2.5), (6, 1.5)):
@@ -130,9 +129,8 @@ def test_limit_on_an_unknown_field_is_not_passed_over(watch, later):
 
 def test_killed_run_is_told_once_by_watchers_that_race(backend, watch):
     watch.add()
-    workspace = watch.workspace
-    workspace.ledger.runs.start(RunRecord(str(uuid7()), "depths", 1, "depths@v1", State.RUNNING, now(), now()))
-    with workspace.lock("depths"):
+    watch.leave_running()
+    with watch.workspace.lock("depths"):
         watch.check()
     assert watch.told() == []
 

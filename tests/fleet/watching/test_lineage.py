@@ -35,7 +35,7 @@ def test_each_run_has_one_start_and_one_end_in_the_file(watch):
     held = watch.run(depths(10, bad=4))
     watch.space.cli("release", held["run_id"], "--by", "ana")
     watch.check()
-    watch.space.cli("run", "depths", "-s", "CLOSESPIDER_PAGECOUNT=1")
+    watch.leave_running()
     watch.check()
     by_run = {}
     for line in (watch.space.home / "data/lineage.jsonl").read_text().splitlines():

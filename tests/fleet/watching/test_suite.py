@@ -8,7 +8,7 @@ from tests.fleet.watching.support import FIELDS, depths
 from tests.support import HTML, css
 
 
-def test_failure_is_told_once_and_again_on_recovery(backend, watch):
+def test_failure_is_told_once_and_again_on_recovery(watch):
     watch.add()
     first = watch.fail()
     (alert,) = watch.alerts()
@@ -42,10 +42,12 @@ def test_held_run_recovers_by_release(watch):
     held = watch.run(depths(10, bad=4))
     assert watch.told() == [("opened", "held")]
     assert watch.space.cli("release", held["run_id"], "--by", "ana").code == 0
+    (alert,) = watch.alerts()
+    assert (
+        alert["summary"] == "depths: recovered (a run is held)" and "released by ana" in alert["incident"]["resolution"]
+    )
     watch.check()
-    recovered = [alert["incident"] for alert in watch.alerts() if alert["event"] == "recovered"]
-    assert [incident["kind"] for incident in recovered] == ["held"]
-    assert "released by ana" in recovered[0]["resolution"]
+    assert watch.told() == []
 
 
 def test_held_run_recovers_by_reprocess_but_not_by_rebuilding_an_older_run(watch):
@@ -59,7 +61,6 @@ def test_held_run_recovers_by_reprocess_but_not_by_rebuilding_an_older_run(watch
 
     watch.add(checks={"max_rejected_share": 0.5}, monitors={"ignore": ["rejects", "drift"]})
     assert watch.space.cli("reprocess", "depths").code == 0
-    watch.check()
     assert watch.told() == [("recovered", "held")]
 
 
@@ -135,19 +136,23 @@ def test_errors_that_retries_made_up_for(watch, monkeypatch):
     assert watch.told() == [("recovered", "http_errors")]
 
 
-def test_repair_is_told_once(watch):
-    def page(style, more=""):
-        rows = "".join(f'<li><b>berth {n}</b> <span class="{style}">{n * 7 + 11}</span></li>' for n in range(8))
+def test_repair_is_told_once_and_so_are_records_that_wait_for_review(watch):
+    def page(style, count=8, more=""):
+        rows = "".join(f'<li><b>berth {n}</b> <span class="{style}">{n * 7 + 11}</span></li>' for n in range(count))
         return f"<html><body><ul>{rows}</ul>{more}</body></html>"
 
     fields = [css("name", "b", required=True), css("depth", ".depth", "int", required=True)]
-    watch.add(fields=fields, container={"kind": "html", "rows": "li"})
-    for body in (page("depth"), page("sounding"), page("sounding", "<p>later</p>")):
+    watch.add(fields=fields, container={"kind": "html", "rows": "li"}, review={"min_confidence": 1})
+    for body in (page("depth"), page("sounding", 10), page("sounding", 10, "<p>later</p>")):
         assert watch.run(body, content_type=HTML)["state"] == "published"
     watch.check()
-    (alert,) = watch.alerts()
-    assert (alert["event"], alert["incident"]["kind"]) == ("notice", "repair")
-    assert "repairs show 1" in alert["incident"]["diagnosis"]
+    review, repair = (alert["incident"] for alert in watch.alerts())
+    assert review["kind"] == "review" and "review list depths" in review["next_step"]
+    assert repair["kind"] == "repair" and "repairs show 1" in repair["diagnosis"]
+
+    waiting = [record["id"] for record in watch.space.cli("review", "list", "--json").json]
+    assert watch.space.cli("review", "reject", *waiting, "--by", "ana").code == 0
+    assert watch.check()["open_incidents"] == 0 and watch.told() == []
 
 
 def test_preview_never_alerts(watch):
