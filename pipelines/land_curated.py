@@ -10,5 +10,5 @@ class LandCuratedPipeline(RunPipeline):
     def process_batch(self, run: Run, batch: ItemAdapter) -> None:
         run.stage(batch["number"], batch["rows"], batch["rejects"], last=batch["last"], artifact=batch["artifact"])
 
-    def close_spider(self) -> None:
-        self.spider.conclude()
+    async def close_spider(self) -> None:
+        await self.spider.in_turn(self.spider.conclude)

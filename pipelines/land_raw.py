@@ -10,5 +10,5 @@ class LandRawPipeline(RunPipeline):
     def process_batch(self, run: Run, batch: ItemAdapter) -> None:
         run.count_records(batch["rows"])
 
-    def close_spider(self) -> None:
-        self.spider.seal_raw()
+    async def close_spider(self) -> None:
+        await self.spider.in_turn(self.spider.seal_raw)

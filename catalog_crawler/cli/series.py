@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
+from catalog_crawler.cli.fleet import NOBODY_NAMED, By, tell_if_unserved
 from catalog_crawler.cli.terminal import AsJson, Name, Settings, counted, print_json, print_table, tell
 
 if TYPE_CHECKING:
@@ -23,10 +24,22 @@ def backfill(
     end: Annotated[str, _TO],
     per_run: Annotated[int, typer.Option(min=1, max=10_000, help="Periods that are published together.")] = 1,
     again: Annotated[bool, typer.Option("--again", help="Also ask for present periods, to find revisions.")] = False,
+    queue: Annotated[bool, typer.Option("--queue", help="Leave the runs to the fleet, and return at once.")] = False,
+    by: By = NOBODY_NAMED,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:
     """Collect the periods that are missing. Start it again to resume."""
+    if queue:
+        from catalog_crawler.operations.fleet import queue_backfill
+
+        space = terminal.workspace()
+        accepted = queue_backfill(space, name, start, end, by=by, per_run=per_run, again=again, limited=False)
+        tell(f"{name}: {counted(len(accepted), 'run')} queued. `catalog-crawler periods {name}` follows them.")
+        tell_if_unserved(space)
+        if as_json:
+            print_json([*map(asdict, accepted)])
+        return
     from catalog_crawler.operations.backfill import plan_backfill, run_backfill
     from catalog_crawler.operations.coverage import coverage
     from catalog_crawler.storage.runs import RunRecord

@@ -59,14 +59,18 @@ class Commons:
     def assign(self, name: str, window: str | None = None, arguments: Mapping[str, str] = {}) -> Assignment:
         version = self.workspace.approved(name)
         self.workspace.ledger.versions.require_active(name)
-        arguments = arguments_for(version.source.entry, arguments)
-        load_all(version.source.entry)
-        if window is not None:
-            released_in(version.source.entry, window, datetime.now(UTC))
+        assignment = self.bind(version, window, arguments)
         if self.workspace.is_edited(version):
             logger.warning(
                 "The files of %s were edited since approval. Version %d runs until you `catalog-crawler approve` them.",
                 name,
                 version.number,
             )
+        return assignment
+
+    def bind(self, version: Version, window: str | None = None, arguments: Mapping[str, str] = {}) -> Assignment:
+        arguments = arguments_for(version.source.entry, arguments)
+        load_all(version.source.entry)
+        if window is not None:
+            released_in(version.source.entry, window, datetime.now(UTC))
         return Assignment(version, self, window=window, arguments=arguments)

@@ -1,7 +1,7 @@
 """The one spider. What it fetches and how it reads is all in the approved version that it is given."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing
 from contextvars import copy_context
 from itertools import chain
@@ -22,6 +22,7 @@ from catalog_crawler.engine.recovery import POLL_SECONDS, try_to_recover
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.artifact_rules import SPIDER_ARGUMENTS
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
+from catalog_crawler.storage.errors import Undecided
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
@@ -40,6 +41,7 @@ class SourceSpider(Spider):
         self.run: Run | None = None
         self.outcome: RunRecord | CatalogCrawlerError | None = None
         self._lock = assignment.commons.workspace.lock(self.source)
+        self._is_locked, self._turn = False, asyncio.Lock()
         self._fetcher: Fetcher | None = None
         commons, entry = assignment.commons, assignment.version.source.entry
         # A preview runs in a scratch workspace, but its secrets and rotating tokens are those of the real one.
@@ -108,6 +110,20 @@ class SourceSpider(Spider):
 
             await triage(self, run)
 
+    async def in_turn(self, step: Callable[[], None]) -> None:
+        """Steps that use the zones keep their order. Where those are far away, other runs go on meanwhile."""
+        await self._turn.acquire()
+        if self.assignment.commons.workspace.zones.is_remote:
+            # A thread cannot be cancelled, so the next step waits for its end whatever becomes of this task.
+            done = asyncio.get_running_loop().run_in_executor(None, copy_context().run, step)
+            done.add_done_callback(lambda _: self._turn.release())
+            await asyncio.shield(done)
+            return
+        try:
+            step()
+        finally:
+            self._turn.release()
+
     def seal_raw(self) -> None:
         if self.run and self._fetcher:
             with self.run.guarded():
@@ -120,6 +136,8 @@ class SourceSpider(Spider):
                     error.args = (self.credentials.scrub(str(error)),)
                 self.outcome = self.run.conclude()
                 self._count(self.outcome)
+        except Undecided as error:
+            self.outcome = CatalogCrawlerError(f"{self.source}: {error}")
         except (CatalogCrawlerError, OSError) as error:
             is_published = self.run is not None and self.run.record.state == State.PUBLISHED
             fate = "the rows are published" if is_published else "nothing is published"
@@ -128,48 +146,47 @@ class SourceSpider(Spider):
             self._lock.release()
 
     async def _begin(self) -> Run | None:
-        assignment, commons = self.assignment, self.assignment.commons
+        """A direct run waits for any other of its source. A queued one gives its place back instead."""
         try:
-            if not await self._take_turn():
+            await self.in_turn(self._try_to_begin)
+            if not self.run and (lease := self.assignment.lease):
+                lease.put_back(_GIVE_WAY_SECONDS)
                 self.outcome = CatalogCrawlerError(
                     f"{self.source}: another run is under way, so this one stays queued."
                 )
-                return None
-            self.run = Run(
-                commons.workspace,
-                assignment.version,
-                commons.policy,
-                stand_ins=assignment.stand_ins,
-                window=assignment.window,
-                arguments=assignment.arguments,
-                lease=assignment.lease,
-                is_recovered=True,
-            )
+            elif not self.run:
+                self.logger.warning("Another run of %s is under way; waiting for it to end.", self.source)
+                while not self.run:
+                    await asyncio.sleep(POLL_SECONDS)
+                    await self.in_turn(self._try_to_begin)
         except (CatalogCrawlerError, OSError) as error:
             self.outcome = CatalogCrawlerError(f"{self.source}: the run could not start. {error}")
         except asyncio.CancelledError:
             self.outcome = CatalogCrawlerError(f"{self.source}: stopped before its run began.")
             raise
+        return self.run
+
+    def _try_to_begin(self) -> None:
+        assignment, commons = self.assignment, self.assignment.commons
+        self._is_locked = self._is_locked or self._lock.acquire(wait=False)
+        try:
+            if self._is_locked and try_to_recover(commons.workspace, self.source):
+                self.run = Run(
+                    commons.workspace,
+                    assignment.version,
+                    commons.policy,
+                    stand_ins=assignment.stand_ins,
+                    window=assignment.window,
+                    arguments=assignment.arguments,
+                    lease=assignment.lease,
+                    is_recovered=True,
+                )
+                with self.run.guarded():
+                    self._lock.require_held()
         finally:
             if assignment.lease:
                 # Its lease keeps other runs out from here on. Unlike a lock, that can be taken from a frozen process.
                 self._lock.release()
-        return self.run
-
-    async def _take_turn(self) -> bool:
-        """A direct run waits for any other of its source. A queued one gives its place back instead."""
-        is_locked = has_told = False
-        while True:
-            is_locked = is_locked or self._lock.acquire(wait=False)
-            if is_locked and try_to_recover(self.assignment.commons.workspace, self.source):
-                return True
-            if lease := self.assignment.lease:
-                lease.put_back(_GIVE_WAY_SECONDS)
-                return False
-            if not has_told:
-                self.logger.warning("Another run of %s is under way; waiting for it to end.", self.source)
-            has_told = True
-            await asyncio.sleep(POLL_SECONDS)
 
     async def _read(self, run: Run, batches: Iterator[Batch]) -> AsyncIterator[Batch]:
         """In a thread and one batch ahead, so that downloads and the pipelines go on meanwhile."""

@@ -85,13 +85,13 @@ class Run:
     ) -> None:
         if not is_recovered:
             recover(workspace, version.name)
-        self._books = bookkeeping.LeasedBooks(workspace, lease) if lease else bookkeeping.Books(workspace)
+        self.books = bookkeeping.LeasedBooks(workspace, lease) if lease else bookkeeping.Books(workspace)
         self.workspace, self.source, runs, started = workspace, version.source, workspace.ledger.runs, now()
         collected = original.collected_at if original else started
         self.record = RunRecord(
             str(uuid7()), version.name, version.number, version.schema_ref, State.RUNNING, started, collected
         )
-        self._books.name(self.record)
+        self.books.name(self.record)
         self.record.window = original.window if original else window
         self.record.arguments = original.arguments if original else declared(self.source.entry) | dict(arguments)
         self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
@@ -128,7 +128,7 @@ class Run:
         self._healing_rules = [policy.healing.apply, *workspace.ledger.repairs.decisions(version.name)]
         self._previous = None if original else runs.last_published(version.name)
         self._is_incremental = self.source.entry.is_incremental
-        earlier = workspace.folders(self._previous).raw.files() if self._previous and not self._is_incremental else []
+        earlier = workspace.folders(self._previous).raw.listed() if self._previous and not self._is_incremental else []
         self.previous_files = [file for file in earlier if file.is_data]
         self.files: list[RawFile] = []
         self.fetched_all = False
@@ -143,7 +143,7 @@ class Run:
             from catalog_crawler.engine.witnessed import hearing
 
             self.hearing = hearing.Hearing(terms, workspace, self.record, self.outputs, original)
-        self._books.start(self.record, again=self._resumes)
+        self.books.start(self.record, again=self._resumes)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -240,7 +240,7 @@ class Run:
         record.finished_at, record.fingerprint = now(), self._fingerprint()
         if self.is_unchanged and not self.error:
             bookkeeping.note_unchanged(record, self._previous, self._landed, self._is_incremental)
-            self._books.finish(record)
+            self.books.finish(record)
             return record
         with self.guarded():
             self._audit()
@@ -254,11 +254,11 @@ class Run:
             }
             with self.guarded():
                 if self._is_incremental:
-                    self._books.ledger.items.record(verdict, self._landed)
-                self.folders.publish(verdict, lambda: self._books.require_right(record))
+                    self.books.ledger.items.record(verdict, self._landed)
+                self.folders.publish(verdict, lambda: self.books.require_right(record))
             if not self.error:
                 self.record = verdict
-                self._books.finish(verdict)
+                self.books.finish(verdict)
                 return verdict
         return self._close_unpublished()
 
@@ -284,7 +284,7 @@ class Run:
         elif is_waived:
             bookkeeping.credit_release(record, self.outputs)
         for engine in self.outputs.engines.values():
-            remember(self._books.ledger, engine.healer, record, publishes=not self.error)
+            remember(self.books.ledger, engine.healer, record, publishes=not self.error)
 
     def _close_unpublished(self) -> RunRecord:
         record = self.record
@@ -293,11 +293,11 @@ class Run:
         # The ledger has the diagnosis too, so a disk that is full must not keep it from being told.
         with suppress(OSError):
             if record.state == State.QUARANTINED:
-                self._books.require_right(record)
+                self.books.require_right(record)
                 self.folders.hold(record)
         with suppress(OSError):
             self.folders.discard_unpublished()
-        self._books.finish(record, self.error)
+        self.books.finish(record, self.error)
         return record
 
     def _could_repeat(self) -> bool:

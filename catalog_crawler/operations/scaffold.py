@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from catalog_crawler.browser.launch import NoBrowser, launch_options
+from catalog_crawler.fleet.scrapyd import configuration
 from catalog_crawler.spec.base import Model
 from catalog_crawler.spec.contract import Contract
 from catalog_crawler.spec.entry import Entry
@@ -13,8 +14,18 @@ from catalog_crawler.spec.standards import editor_schema
 EDITOR_FOLDER = ".editor"
 DOCUMENT_MODELS: dict[str, type[Model]] = {"entry": Entry, "contract": Contract, "policy": Policy}
 _STARTERS = {
-    "scrapy.cfg": "[settings]\ndefault = catalog_crawler.crawling.settings\n",
-    ".gitignore": "/data/\n",
+    "scrapy.cfg": """\
+[settings]
+default = catalog_crawler.crawling.settings
+
+[deploy]
+project = catalog_crawler
+url = http://127.0.0.1:6800/
+username = catalog-crawler
+password = ${SCRAPYD_PASSWORD}
+""",
+    "scrapyd.conf": configuration(),
+    ".gitignore": "/data/\n/build/\n*.egg-info/\ntwistd.pid\n",
     "policy.yaml": f"""\
 # yaml-language-server: $schema={EDITOR_FOLDER}/policy.schema.json
 # Rules that no entry can loosen. For example:

@@ -10,6 +10,7 @@ import pytest
 
 from catalog_crawler.storage.database import LedgerError
 from catalog_crawler.storage.runs import Runs
+from catalog_crawler.storage.workspace import Workspace
 from tests.crawling.helpers import FIELDS, ROWS, answer, in_turn, numbers, published, refused, wait_until
 
 KILLED_AT = """
@@ -70,6 +71,9 @@ def test_second_run_of_a_source_waits_for_the_first(site, space, caplog):
 @pytest.mark.parametrize("rows", [200_000, 1_000_000], ids=["kept in memory", "spooled"])
 def test_body_that_does_not_fit_on_the_disk(site, space, rows):
     space.add("s", site.serve("/d.csv", "n\n" + "7\n" * rows), FIELDS)
+    # The limit is on every file, and the log of a new ledger is larger.
+    with Workspace.find().ledger.database.reading() as connection:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     process = space.start("catalog-crawler", "run", "s")
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (300_000, limits[1]))

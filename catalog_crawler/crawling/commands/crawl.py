@@ -2,11 +2,14 @@
 
 import argparse
 import gc
+import logging
+import os
 import sys
 
 from scrapy.commands import crawl
 from scrapy.crawler import Crawler
 from scrapy.exceptions import UsageError
+from scrapy.utils.misc import load_object
 
 from catalog_crawler.crawling.overrides import require_readable
 from catalog_crawler.crawling.startup import import_http_client_meanwhile, quick_start
@@ -28,6 +31,15 @@ class Command(crawl.Command):
         except InvalidRequest as error:
             raise UsageError(str(error), print_help=False) from None
         super().process_options(args, opts)
+        from catalog_crawler.crawling.faults import report_faults
+        from catalog_crawler.crawling.logs import format_scrapy_logs
+
+        assert self.settings is not None
+        try:
+            format_scrapy_logs(self.settings)
+        except InvalidRequest as error:
+            raise UsageError(str(error), print_help=False) from None
+        report_faults()
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from catalog_crawler.crawling.spider import SourceSpider
@@ -38,11 +50,19 @@ class Command(crawl.Command):
         if args != [SourceSpider.name]:
             super().run(args, opts)
             return
-        crawler = self._create_crawler(SourceSpider.name)
+        settings = self.crawler_process.settings
         try:
+            if settings["CATALOG_WORKER"]:
+                # By name, since the fleet is a layer above this one.
+                load_object("catalog_crawler.fleet.worker.work")(
+                    settings, opts.spargs.get("_job") or f"pid-{os.getpid()}"
+                )
+                gc.freeze()
+                return
+            crawler = self._create_crawler(SourceSpider.name)
             self.crawler_process.crawl(crawler, assignment=SourceSpider.assignment_from(opts.spargs))
         except CatalogCrawlerError as error:
-            print(error, file=sys.stderr)
+            _tell(error, opts)
             self.exitcode = error.exit_code
             return
         except OSError as error:
@@ -54,11 +74,18 @@ class Command(crawl.Command):
         gc.freeze()
         spider = crawler.spider
         outcome = spider.outcome if isinstance(spider, SourceSpider) else None
-        print(outcome or "The crawl could not start; the log above says why.", file=sys.stderr)
+        _tell(outcome or "The crawl could not start; the log above says why.", opts)
         self.exitcode = outcome.exit_code if outcome else 1
         if outcome and not self.exitcode and _has_failed_feed(crawler):
             print("The run is published, but a feed could not be written; the log says why.", file=sys.stderr)
             self.exitcode = 1
+
+
+def _tell(verdict: object, opts: argparse.Namespace) -> None:
+    """Under Scrapyd, people read the job's log, and standard error goes elsewhere."""
+    if "_job" in opts.spargs:
+        logging.getLogger(__name__).warning("%s", verdict)
+    print(verdict, file=sys.stderr)
 
 
 def _has_failed_feed(crawler: Crawler) -> bool:

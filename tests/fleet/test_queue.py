@@ -1,0 +1,325 @@
+"""The scheduler, leases and workers in this process, on both kinds of ledger, with a clock that the test moves."""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from catalog_crawler.crawling.assignment import Commons
+from catalog_crawler.crawling.runner import crawl_all, crawl_settings
+from catalog_crawler.engine.run import Run
+from catalog_crawler.fleet import worker
+from catalog_crawler.fleet.scheduler import Scheduler
+from catalog_crawler.operations import fleet
+from catalog_crawler.storage import fleet_tables, leases, queue, schedules
+from catalog_crawler.storage.leases import Lease, LeaseLost, Leases
+from catalog_crawler.storage.queue import TooManyTriggers
+from catalog_crawler.storage.workspace import Workspace
+from catalog_crawler.storage.zones import RunFolders
+from tests.fleet.cluster import ROWS, approve, readings, until
+from tests.support import field
+
+
+class Bench:
+    def __init__(self, space, site, monkeypatch):
+        self.space, self.url, self.ahead = space, readings(site), 0.0
+        self.workspace = Workspace.find()
+        for module in (leases, queue, schedules):
+            monkeypatch.setattr(module, "clock", lambda connection: fleet_tables.clock(connection) + self.ahead)
+        monkeypatch.setattr(worker, "_POLL_SECONDS", 0.01)
+
+    def add(self, name="s", url=None, **entry):
+        approve(self.workspace, name, url or self.url, **entry)
+
+    def trigger(self, name="s"):
+        return fleet.trigger(self.workspace, name, by="tests").run_id
+
+    def tick(self, later=0):
+        self.ahead += later
+        scheduler = Scheduler(self.workspace)
+        scheduler.follow_catalog()
+        scheduler.tick()
+
+    @property
+    def leases(self):
+        return Leases(self.workspace.ledger.database, self.workspace.policy().fleet)
+
+    def worker(self, alone=False, **settings):
+        return worker.Worker(self.workspace, crawl_settings({"RETRY_TIMES": "0"} | settings), "job", alone=alone)
+
+    def work(self, later=0, **options):
+        self.ahead += later
+        asyncio.run(self.worker(**options).work(idle_seconds=0))
+
+    def attempt(self, lease):
+        outcomes, assignment = [], replace(Commons(self.workspace).assign(lease.source), lease=lease)
+        crawl_all([assignment], crawl_settings({}), lambda _, outcome: outcomes.append(outcome))
+        return outcomes[0]
+
+    def begin(self, lease):
+        """And do no more, as a process that dies."""
+        Run(self.workspace, self.workspace.approved(lease.source), self.workspace.policy(), lease=lease)
+
+    def sweep(self):
+        self.ahead += 31
+        Scheduler(self.workspace).reclaim(self.leases.take_expired())
+
+    def runs(self, name="s"):
+        return self.workspace.ledger.runs.newest(name, 1000)[::-1]
+
+    def states(self, name="s"):
+        return [(run.state, run.attempt) for run in self.runs(name)]
+
+
+@pytest.fixture
+def bench(space, site, monkeypatch):
+    return Bench(space, site, monkeypatch)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def both(request, monkeypatch):
+    if request.param == "postgresql":
+        monkeypatch.setenv("CATALOG_LEDGER_URL", request.getfixturevalue("postgres_url"))
+    return request.getfixturevalue("bench")
+
+
+def test_schedulers_at_once_queue_each_slot_once(both):
+    for number in range(10):
+        both.add(f"s{number}", schedule="rate(1 hour)")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: both.tick(), range(4)))
+        claimed = [lease.source for own in pool.map(lambda n: both.leases.claim(str(n), 4), range(4)) for lease in own]
+    assert sorted(claimed) == [f"s{number}" for number in range(10)] and len(both.runs(None)) == 10
+
+
+def test_missed_slots_become_one_run_that_says_so(both):
+    both.add(schedule="0 * * * *", timezone="Asia/Kolkata")
+    both.tick()
+    assert both.runs() == [] and fleet.standings(both.workspace)["s"].next_slot[14:19] == "30:00"
+    both.tick(later=5 * 3600)
+    both.tick(later=3600)
+    both.work()
+    [run] = both.runs()
+    assert run.state == "published" and "5 slots were missed" in run.diagnosis
+    assert fleet.load(both.workspace).missed_slots == 5
+
+
+def test_a_source_never_overlaps_itself(bench):
+    bench.add(schedule="rate(1 minute)")
+    bench.tick()
+    [lease] = bench.leases.claim("a", 5)
+    bench.tick(later=90)
+    bench.trigger()
+    assert bench.leases.claim("b", 5) == []
+    bench.attempt(lease)
+    assert len(bench.leases.claim("b", 5)) == 1
+
+
+def test_pause_holds_all_until_resume_and_makes_nothing_up(bench):
+    bench.add(schedule="rate(1 hour)")
+    bench.tick()
+    assert bench.space.cli("pause", "s", "--by", "ops", "--reason", "their outage").code == 0
+    bench.tick(later=9000)
+    bench.work()
+    assert bench.states() == [("queued", 1)] and "paused by ops" in bench.space.cli("trigger", "s").err
+    assert bench.space.cli("resume", "--all", "--json").json[0]["next_slot"]
+    bench.tick()
+    bench.work()
+    assert bench.states() == [("published", 1)] and bench.runs()[0].diagnosis is None
+
+
+def test_a_trigger_is_on_record_at_once_and_runs_the_version_of_its_start(both):
+    both.add()
+    done = both.space.cli("trigger", "s", "--json")
+    assert "No scheduler is running" in done.err
+    assert [(r["run_id"], r["state"]) for r in both.space.cli("runs", "--json").json] == [
+        (done.json["run_id"], "queued")
+    ]
+    both.add(description="second")
+    both.work()
+    [run] = both.runs()
+    assert (run.run_id, run.trace_id, run.version) == (done.json["run_id"], done.json["trace_id"], 2)
+    assert len(both.space.export("s")) == ROWS
+
+
+def test_triggers_are_limited_by_source_and_caller(bench):
+    bench.space.write("policy.yaml", "fleet: {triggers_per_hour: 2}")
+    bench.add(), bench.add("t")
+    bench.trigger(), bench.trigger(), bench.trigger("t"), fleet.trigger(bench.workspace, "s", by="another")
+    with pytest.raises(TooManyTriggers) as refusal:
+        bench.trigger()
+    bench.ahead += refusal.value.retry_after + 1
+    bench.trigger()
+    assert len(bench.runs()) == 4
+
+
+def test_a_queued_backfill_gives_way_and_is_not_queued_twice(bench, site):
+    for day in (1, 2, 3):
+        site.serve(f"/2026-01-0{day}.csv", f"n\n{day}\n")
+    discovery = {"kind": "template", "params": {"day": {"period": "1d"}}}
+    bench.space.add("s", site.url + "/{day:%Y-%m-%d}.csv", [field("n", "int")], discovery=discovery)
+    command = "backfill", "s", "--from", "2026-01-01", "--to", "2026-01-02", "--queue", "--json"
+    assert [len(bench.space.cli(*command).json) for _ in range(2)] == [2, 0]
+    fleet.trigger(bench.workspace, "s", "2026-01-03/2026-01-03", by="tests")
+    bench.work(), bench.work(), bench.work()
+    assert [visit.path[-5] for visit in site.pages_visited] == ["3", "1", "2"] and len(bench.space.export("s")) == 3
+
+
+def test_failures_back_off_then_wait_for_a_person(both, site):
+    both.add(url=f"{site.url}/later.csv")
+    run_id = both.trigger()
+    seen = []
+    for later in (0, 10, 21, 40, 21, 9000):
+        both.work(later)
+        seen += both.states()
+    assert [attempt for _, attempt in seen] == [1, 1, 2, 2, 3, 3] and seen[3:5] == [("queued", 2), ("failed", 3)]
+    [letter] = both.space.cli("dlq", "list", "--json").json
+    assert (letter["run_id"], letter["attempts"]) == (run_id, 3) and "404" in letter["diagnosis"]
+    site.routes["/later.csv"] = site.routes["/readings.csv"]
+    assert both.space.cli("dlq", "retry", run_id[-8:]).code == 0
+    assert both.space.cli("dlq", "retry", run_id).code == 2
+    both.work()
+    assert both.states() == [("published", 4)] and len(both.space.export("s")) == ROWS
+
+
+def test_dead_letters_of_a_source_fold_into_one(bench, site):
+    bench.space.write("policy.yaml", "fleet: {attempts: 1}")
+    bench.add(url=f"{site.url}/gone.csv")
+    for _ in range(3):
+        last = bench.trigger()
+        bench.work()
+    assert [(letter.run_id, letter.repeats) for letter in fleet.dead_letters(bench.workspace)] == [(last, 2)]
+    assert bench.space.cli("dlq", "dismiss", "s").code == 0
+    assert fleet.dead_letters(bench.workspace) == [] and bench.states() == [("failed", 1)] * 3
+
+
+def test_a_retry_waits_as_long_as_the_site_asks(bench, site):
+    bench.add(url=site.serve("/busy.csv", "", status=429, headers={"Retry-After": "7200"}))
+    bench.trigger()
+    bench.work(RETRY_TIMES="1")
+    bench.ahead = 7000
+    assert bench.leases.claim("a", 1) == []
+    bench.ahead = 7300
+    assert len(bench.leases.claim("a", 1)) == 1
+
+
+def test_neither_a_held_run_nor_a_retired_source_is_retried(bench, site):
+    bench.add(url=site.serve("/bad.csv", "visit,gauge,level\nmany,G,1\n")), bench.add("t")
+    bench.trigger(), bench.trigger("t")
+    assert bench.space.cli("retire", "t", "--by", "tests", "--reason", "unused").code == 0
+    bench.work(), bench.work(later=9000)
+    assert (bench.states(), bench.states("t")) == ([("quarantined", 1)], [("failed", 1)])
+    assert fleet.dead_letters(bench.workspace) == []
+
+
+@pytest.mark.parametrize("moment", ["fetching", "checked"])
+def test_a_worker_that_lost_its_lease_publishes_nothing_and_spoils_nothing(both, site, monkeypatch, moment):
+    """It freezes, its run is taken back and published by another, and it wakes."""
+    both.add()
+    both.trigger()
+    frozen, woken = threading.Event(), threading.Event()
+
+    def freezing_after(step):
+        def step_and_freeze(argument):
+            is_first = not frozen.is_set()
+            step(argument)
+            if is_first:
+                frozen.set()
+                woken.wait(120)
+
+        return step_and_freeze
+
+    if moment == "checked":
+        monkeypatch.setattr(Lease, "verify", freezing_after(Lease.verify))
+    else:
+        answer, pause = site.routes["/readings.csv"], freezing_after(lambda visit: None)
+        site.routes["/readings.csv"] = lambda visit: (pause(visit), answer(visit))
+    [lease] = both.leases.claim("a", 1)
+    with ThreadPoolExecutor(1) as pool:
+        zombie = pool.submit(both.attempt, lease)
+        assert frozen.wait(120)
+        both.sweep()
+        both.work(alone=True)
+        rows, record = both.space.curated("s"), both.runs()
+        woken.set()
+        assert "lost its lease" in str(zombie.result())
+    assert both.states() == [("published", 2)] and len(rows) == ROWS
+    assert (both.space.curated("s"), both.runs()) == (rows, record)
+    for file in both.workspace.folders(record[0]).raw.files():
+        file.verify()
+    assert both.leases.renew([lease]) == {lease.run_id}
+    with pytest.raises(LeaseLost), leases.Fenced(lease).writing():
+        pass
+
+
+def test_a_commit_that_the_ledger_missed_is_followed_and_not_repeated(both, site, monkeypatch):
+    both.add()
+    both.trigger()
+    publish = RunFolders.publish
+    monkeypatch.setattr(RunFolders, "publish", lambda *arguments: (publish(*arguments), both.sweep()))
+    both.attempt(both.leases.claim("a", 1)[0])
+    both.work(later=9000), both.work(alone=True)
+    assert both.states() == [("published", 1)] and len(site.pages_visited) == 1 and len(both.space.export("s")) == ROWS
+
+
+def test_only_the_run_that_kills_a_process_of_its_own_is_blamed(bench):
+    bench.space.write("policy.yaml", "fleet: {attempts: 1}")
+    for name in ("huge", "neighbour", "unbegun"):
+        bench.add(name), bench.trigger(name)
+    for lease in bench.leases.claim("a", 3)[:2]:
+        bench.begin(lease)
+    bench.sweep()
+    bench.work()
+    assert [bench.states(name) for name in ("neighbour", "unbegun")] == [[("queued", 1)], [("published", 1)]]
+    [lease] = [lease for lease in bench.leases.claim("b", 2, alone=True) if lease.source == "huge" or lease.put_back()]
+    bench.begin(lease)
+    bench.sweep()
+    bench.work(alone=True)
+    assert (bench.states("huge"), bench.states("neighbour")) == ([("failed", 2)], [("published", 2)])
+    assert [name for name, own in fleet.standings(bench.workspace).items() if own.alone] == ["huge"]
+
+
+def test_a_large_source_gets_a_process_of_its_own_next_time(bench):
+    bench.space.write("policy.yaml", "fleet: {alone_above_mb: 0.0001}")
+    bench.add(), bench.trigger(), bench.work(), bench.trigger()
+    assert list(bench.leases.waits()) == [True]
+
+
+def test_a_direct_run_and_a_queued_one_take_turns(bench):
+    bench.add(), bench.trigger()
+    with bench.workspace.lock("s"):
+        bench.work()
+    assert bench.states() == [("queued", 1)]
+    bench.ahead += 3
+    bench.begin(bench.leases.claim("a", 1)[0])
+    with ThreadPoolExecutor(1) as pool:
+        direct = pool.submit(bench.space.run, "s")
+        time.sleep(0.5)
+        assert bench.states() == [("running", 1)]
+        bench.ahead += 31
+        assert direct.result()["state"] == "published"
+    bench.work(alone=True)
+    assert bench.states() == [("published", 2), ("published", 1)]
+
+
+def test_a_slow_source_starves_no_other_and_a_stop_costs_it_no_attempt(bench, site, monkeypatch):
+    monkeypatch.setattr(worker, "_SLOW_SECONDS", 0.1)
+    monkeypatch.setattr(worker, "_PARTING_SECONDS", 0)
+    bench.space.write("policy.yaml", "fleet: {attempts: 1}")
+    over = threading.Event()
+    site.routes["/slow.csv"] = lambda visit: over.wait(120)
+    bench.add("slow", f"{site.url}/slow.csv"), bench.add()
+    bench.trigger("slow"), bench.trigger()
+    job = bench.worker(CATALOG_CONCURRENT_SOURCES="1", DOWNLOAD_TIMEOUT="200")
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(asyncio.run, job.work())
+        try:
+            until(lambda: bench.states() == [("published", 1)] and len(site.pages_visited) == 2)
+        finally:
+            job.stop()
+        working.result(60)
+    over.set()
+    assert bench.states("slow") == [("queued", 1)] and list(bench.leases.waits()) == [False]
