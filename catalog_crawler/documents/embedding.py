@@ -1,7 +1,7 @@
 """The embedding model, loaded once in a process."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from threading import Lock
@@ -43,10 +43,15 @@ class Embedder:
     def query(self, text: str) -> Vector:
         return list(next(iter(self._model.query_embed(self._settings.query_prefix + text))).tolist())
 
-    @cached_property
+    @property
     def fingerprint(self) -> Vector:
         """What it makes of one sentence. That tells models apart where names do not: a folder's files can change."""
-        return self.passages([_PROBE])[0]
+        return _embedded_once(self._model, self._settings.passage_prefix + _PROBE)
+
+
+@lru_cache(maxsize=2)
+def _embedded_once(model: Any, text: str) -> Vector:
+    return list(next(iter(model.passage_embed([text]))).tolist())
 
 
 @lru_cache(maxsize=2)

@@ -1,6 +1,6 @@
 """Makes the index follow the ledger. The caller holds the lock on it.
 
-Should the lock be lost, another may do the same at the same time. A chunk that both write is there twice, and is found once.
+Should the lock be lost, two may write at once. A chunk that both write is there twice, and is found once.
 """
 
 import logging

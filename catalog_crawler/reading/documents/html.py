@@ -35,7 +35,7 @@ def partition_html(body: Body, spec: Documents) -> Partition:
     boilerplate = Boilerplate(root) if spec.boilerplate == "drop" else None
     for scope in scopes:
         _empty_out(scope, unwanted, boilerplate)
-    elements = [element for scope in scopes for element in _elements(scope) if element.text.strip(" |\n")]
+    elements = [element for scope in scopes for element in _elements(scope) if element.text.strip(" |\n\ufeff\u200b")]
     name = original.find("head/title")
     if elements and not any(element.level for element in elements) and name is not None and readable_text(name):
         elements.insert(0, Element("title", readable_text(name), level=1, xpath="/html/head/title"))

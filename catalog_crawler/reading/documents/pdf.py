@@ -4,6 +4,7 @@ import logging
 import re
 import zlib
 from base64 import a85decode
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -120,8 +121,7 @@ def _require_whole_content(page: Any, body: Body) -> None:
 
 def _page(page: Any, body: Body) -> Page:
     _require_whole_content(page, body)
-    # Some writers make bold type by printing each letter twice.
-    chars = page.dedupe_chars().chars
+    chars = list(_once_each(page.chars))
     level = [char for char in chars if _is_level(char)]
     found = extract_words(level, x_tolerance_ratio=0.15, return_chars=True)
     words = [part for word in found for part in _words(word["chars"], word["text"])]
@@ -133,6 +133,17 @@ def _page(page: Any, body: Body) -> Page:
     read = Page(page.page_number, page.height, words, turned, tables, pictured, len(page.curves) > 100)
     page.close()
     return read
+
+
+def _once_each(chars: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Some writers make bold type by printing each letter twice. pdfplumber's own remedy takes quadratic time."""
+    places: dict[tuple[str, int], list[dict[str, Any]]] = defaultdict(list)
+    for char in chars:
+        text, x, near = char["text"], round(char["x0"]), min(char["width"], char["height"]) / 3
+        others = (other for column in (x - 1, x, x + 1) for other in places.get((text, column), ()))
+        if not any(abs(other["x0"] - char["x0"]) + abs(other["top"] - char["top"]) < near for other in others):
+            places[text, x].append(char)
+            yield char
 
 
 def _is_level(char: dict[str, Any]) -> bool:

@@ -30,14 +30,12 @@ def _end_of_rows(lines: list[Phrase], parts: list[list[Phrase]], start: int) -> 
     end, first = start + 1, lines[start]
     for index in range(start + 1, len(lines)) if len(parts[start]) > 1 else ():
         line = lines[index]
-        if line.top - lines[index - 1].bottom > 2.5 * line.size or index - end > 2:
+        if line.top - lines[index - 1].bottom > 2.5 * line.size or index - end > 2 or line.size > 1.1 * first.size:
             break
         if len(parts[index]) > 1:
             end = index + 1
             continue
-        last = parts[end - 1]
-        crosses = sum(line.left < part.right and part.left < line.right for part in last) > 1
-        if crosses or line.size > 1.1 * first.size:
+        if sum(line.left < part.right and part.left < line.right for part in parts[end - 1]) > 1:
             break
     return end
 
@@ -46,7 +44,11 @@ def _columns(rows: list[list[Phrase]]) -> list[Span]:
     """From the fullest rows. Others may add a column, but a label over several does not join them."""
     counts = Counter(len(row) for row in rows if len(row) > 1)
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
-    if counts.total() < (2 if usual > 2 else 3):
+    if counts[usual] < 2 or counts.total() < (2 if usual > 2 else 3):
+        return []
+    # The parts of a formula stand apart too, but at all heights.
+    full = [row[0] for row in rows if len(row) > 1]
+    if sum(below.top < above.bottom - 0.15 * above.size for above, below in pairwise(full)) > len(full) / 4:
         return []
     columns = _joined([(part.left, part.right) for row in rows if len(row) >= usual for part in row])
     if len(columns) < max(2, 0.75 * usual):

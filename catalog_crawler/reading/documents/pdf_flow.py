@@ -72,7 +72,7 @@ class Flow:
         last = self._blocks[-1] if self._blocks else None
         if isinstance(last, Element) and last.page == page - 1 and last.cells and element.cells:
             header, shape = last.cells[0], list(map(is_figure, element.cells[0]))
-            if any(shape) and shape == list(map(is_figure, last.cells[-1])) and element.cells[0] != header:
+            if any(shape) and shape == list(map(is_figure, last.cells[-1])) and shape != list(map(is_figure, header)):
                 box, element = element.box, table([header, *element.cells])
                 element.box = box
         element.page = page
