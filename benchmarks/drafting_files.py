@@ -83,9 +83,9 @@ def main() -> int:
         passed += share >= LEAST_FOUND
         exact += share >= LEAST_FOUND and len(draft.rows) == len(expected)
         print(
-            f"{'ok  ' if share >= LEAST_FOUND else 'FAIL'} {folder.name:28} {share:4.0%} of {len(expected):5} rows found in "
-            f"{len(draft.rows):5} x {draft.rows.width:2}, {draft.rejected} rejected, {len(draft.questions)} questions, "
-            f"{seconds:.1f} s"
+            f"{'ok  ' if share >= LEAST_FOUND else 'FAIL'} {folder.name:28} {share:4.0%} of {len(expected):5} rows "
+            f"found in {len(draft.rows):5} x {draft.rows.width:2}, {draft.rejected} rejected, "
+            f"{len(draft.questions)} questions, {seconds:.1f} s"
         )
         if options.show:
             print(draft.entry_text, draft.contract_text, *draft.notes, sep="\n")

@@ -69,6 +69,10 @@ class RobotsCache:
             self._known[origin, None if robots.is_for_all else route] = robots
             return robots
 
+    def known(self, origin: str) -> Robots | None:
+        """As it was last fetched, by any route."""
+        return next((robots for (own, _), robots in self._known.items() if own == origin), None)
+
     def _fresh(self, origin: str, route: str) -> Robots | None:
         known = (self._known.get(key) for key in ((origin, None), (origin, route)))
         return next((robots for robots in known if robots and not robots.is_stale), None)

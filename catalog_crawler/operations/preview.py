@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import polars as pl
 
+from catalog_crawler.authoring.drafting.trial import sample_file, with_its_date
 from catalog_crawler.engine.dry_run import Preview as Preview
 from catalog_crawler.engine.dry_run import dry_run
 from catalog_crawler.engine.engine import History
@@ -28,6 +31,9 @@ from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
+if TYPE_CHECKING:
+    from catalog_crawler.operations.drafts import Sample
+
 
 def preview(
     workspace: Workspace,
@@ -38,14 +44,18 @@ def preview(
     params: Mapping[str, str] | None = None,
     artifact: str = MAIN,
 ) -> Preview:
-    """Reads with the entry as it stands on disk: local files, a run's raw files, or what the approved one fetches."""
-    source = workspace.draft(name).source if workspace.has_entry(name) else workspace.approved(name).source
+    """Reads with the entry as it stands on disk: local files, a run's raw files, or what the approved one fetches.
+
+    A draft that waits for approval sends no request, and reads the sample that it was made from.
+    """
+    source, sample = _subject(workspace, name, wants_sample=not inputs and not run_id)
     steps = len(source.output(artifact).entry.steps)
     if step is not None and not 0 <= step <= steps:
         raise InvalidRequest(f"--step goes from 0, the container's table, to {steps} for {name}.")
     arguments = declared(source.entry)
     arguments |= {key: value for key, value in (params or {}).items() if key in arguments and inputs}
-    with _files(workspace, source, inputs, run_id, {**arguments, **(params or {})}) as files:
+    values = {**arguments, **(params or {})}
+    with _saved(source, sample) if sample else _files(workspace, source, inputs, run_id, values) as files:
         arguments |= find_run(workspace, run_id).arguments if run_id else {}
         if inputs and source.entry.flow:
             files = [replace(file, artifacts=[artifact]) for file in files]
@@ -57,6 +67,31 @@ def preview(
         frames = [frame for file in files for frame in extraction.reshaped(file, step)] + [*extraction.remainder(step)]
         shown = [for_people(frame).with_columns(_position=frame[POSITION]) for frame in frames]
         return Preview(pl.concat(shown, how="diagonal") if shown else pl.DataFrame(), extraction.take_rejects())
+
+
+def _subject(workspace: Workspace, name: str, *, wants_sample: bool) -> "tuple[Source, Sample | None]":
+    is_approved = workspace.has_ledger and workspace.ledger.versions.current(name) is not None
+    if is_approved or not workspace.has_ledger or (workspace.has_entry(name) and not wants_sample):
+        return workspace.draft(name).source if workspace.has_entry(name) else workspace.approved(name).source, None
+    from catalog_crawler.operations import drafts
+
+    if not workspace.has_entry(name) and not any(name in (one.name, one.id) for one in drafts.waiting(workspace)):
+        return workspace.approved(name).source, None
+    proposal = drafts.find(workspace, name)
+    source = drafts.parsed(workspace, proposal.entry_text, proposal.contracts).source
+    sample = drafts.sample_of(workspace, proposal) if wants_sample else None
+    if wants_sample and sample is None:
+        advice = f"Give a file with --input, or run `catalog-crawler approve {name} --by YOUR_NAME`."
+        raise InvalidRequest(f"{name} is not approved, and has no saved sample. {advice}")
+    return source, sample
+
+
+@contextmanager
+def _saved(source: Source, sample: "Sample") -> Iterator[list[RawFile]]:
+    url = sample.url or source.entry.transport.address
+    with TemporaryDirectory(prefix="catalog-crawler-") as folder:
+        file = sample_file(Path(folder), sample.content, sample.file_name, url, sample.content_type)
+        yield [with_its_date(file)]
 
 
 def _memory(workspace: Workspace, source: Source, *, with_repairs: bool) -> Memory:

@@ -1,15 +1,14 @@
 """Samples for authoring. They are fetched as a run would fetch them, and nothing of them is kept."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from catalog_crawler.authoring.drafting.sketch import NothingToDraft
-from catalog_crawler.authoring.drafting.trial import source_of
+from catalog_crawler.authoring.drafting.trial import sample_file, source_of
 from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
 from catalog_crawler.crawling.secrets.stores import lending
@@ -19,7 +18,7 @@ from catalog_crawler.llm.door import Door
 from catalog_crawler.operations.collect import scratch_workspace
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, InvalidRequest
 from catalog_crawler.spec.source import Source
-from catalog_crawler.storage.raw import RawFile, save
+from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
@@ -60,15 +59,12 @@ class Sampler:
             return data[0]
         raise _refusal(trial)
 
-    def keep(self, content: bytes, file_name: str, url: str) -> RawFile:
+    def keep(self, content: bytes, file_name: str, url: str, content_type: str | None = None) -> RawFile:
         """Bytes that came another way, as if they had been fetched from `url`."""
         if len(content) > MAX_SAMPLE_BYTES:
             raise InvalidRequest(f"The sample is over {MAX_SAMPLE_BYTES >> 20} MiB, the limit. Give its first part.")
         folder = self._cleanup.enter_context(TemporaryDirectory(prefix="catalog-crawler-"))
-        path = Path(folder, re.sub(r"[^\w .()-]|^[. ]+", "_", file_name)[-60:] or "sample")
-        sha256 = save(content, path)
-
-        return replace(RawFile.local(path, url), sha256=sha256)
+        return sample_file(Path(folder), content, file_name, url, content_type)
 
     def run(self, source: Source, recording: Sequence[RawFile] | None = None) -> TrialRun:
         """Live, or from the saved responses of `recording`."""

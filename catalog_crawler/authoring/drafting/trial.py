@@ -1,8 +1,12 @@
 """Tries an entry that is not written yet on a sample, through the real engine."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from catalog_crawler.authoring.drafting.address import dated
 from catalog_crawler.engine.dry_run import Preview, dry_run
 from catalog_crawler.engine.engine import History
 from catalog_crawler.engine.outputs import Outputs
@@ -12,7 +16,7 @@ from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
-from catalog_crawler.storage.raw import RawFile
+from catalog_crawler.storage.raw import RawFile, save
 
 
 def source_of(entry: Mapping[str, Any], fields: Sequence[Mapping[str, Any]], name: str = "sample") -> Source:
@@ -36,6 +40,21 @@ def read_sample(source: Source, files: Sequence[RawFile]) -> Preview:
         raise Held(f"A draft cannot join with {other}. Add the step once it is written.")
 
     return dry_run(Outputs(source, no_lookups, History(), lambda _: Memory(), {}), MAIN, list(files))
+
+
+def sample_file(folder: Path, content: bytes, file_name: str, url: str, content_type: str | None = None) -> RawFile:
+    """As if it had been fetched from `url`."""
+    path = folder / (re.sub(r"[^\w .()-]|^[. ]+", "_", file_name)[-60:] or "sample")
+    sha256 = save(content, path)
+    file = RawFile.local(path, url)
+    return replace(file, sha256=sha256, headers=file.headers | ({"content-type": content_type} if content_type else {}))
+
+
+def with_its_date(file: RawFile) -> RawFile:
+    """With what discovery would have known of a file of a series."""
+    if not (found := dated(file.url)):
+        return file
+    return replace(file, values={"date": found.day.isoformat()}, period=found.day.isoformat())
 
 
 def first_page_of(source: Source) -> Source:

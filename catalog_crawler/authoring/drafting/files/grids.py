@@ -149,21 +149,25 @@ def _numeric_columns(rows: Sequence[Row]) -> set[int]:
 
 def _count_header_rows(rows: list[Row], numeric: set[int]) -> int:
     count = 0
-    while count < min(len(rows) - 1, 12) and _is_header(rows[count], rows[count + 1 :], numeric, is_first=not count):
+    while count < min(len(rows) - 1, 12) and _is_header(
+        rows[count], rows[count + 1 :], numeric, above=rows[count - 1] if count else None
+    ):
         count += 1
     return count
 
 
-def _is_header(row: Row, below: Sequence[Row], numeric: set[int] | None = None, *, is_first: bool = True) -> bool:
+def _is_header(row: Row, below: Sequence[Row], numeric: set[int] | None = None, *, above: Row | None = None) -> bool:
     numeric = _numeric_columns(below) if numeric is None else numeric
     cells = {n: cell for n, cell in enumerate(row.cells) if n in numeric and cell and not re.match(NO_VALUE, cell)}
     words = {n: cell for n, cell in cells.items() if not is_figure(cell)}
     figures = [cell for n, cell in cells.items() if n not in words]
-    if not is_first:
+    if above:
         # A word that the column has again, such as "closed", is a value.
         near = (other for other in below[:200] if other.line != row.line)
         recurs = any(other.cells[n : n + 1] == [word] for other in near for n, word in words.items())
-        is_named = len(words) > 1 or all(map(_is_unit, words.values())) or row.filled == 2
+        # Below a row that names every column, a row is data if in doubt, since a header row would be lost unseen.
+        is_below_title = len(set(filter(None, above.cells))) < len(row.cells) or ":" in above.cells[0]
+        is_named = len(set(words.values())) > 2 or all(map(_is_unit, words.values())) or is_below_title
         return bool(words) and not figures and not recurs and is_named
     return (bool(words) and len(words) >= len(figures)) or _count_up(figures, has_words=bool(words))
 
