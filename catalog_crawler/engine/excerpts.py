@@ -23,12 +23,16 @@ def excerpt(file: RawFile, source: Source, origin: Mapping[str, Any], record: Ma
         if origin["_member"]:
             return None
         file.verify()
+        if container.kind == "document" and record.get("page"):
+            from catalog_crawler.reading.documents.pdf import page_as_printed
+
+            return page_as_printed(body, int(record["page"]))
         if container.kind in _BY_LINE:
             with body.open_text(encoding) as stream:
                 lines = enumerate(islice(stream, origin["_position"]), 1)
                 return "".join(line[: 2 * _AROUND] for n, line in lines if n in (1, origin["_position"])).rstrip()
         text = body.text(encoding, markup=is_page)
-    except (CatalogCrawlerError, OSError):
+    except (CatalogCrawlerError, OSError, ImportError):
         return None
     if is_page:
         from parsel import Selector

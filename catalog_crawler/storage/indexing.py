@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
-from sqlalchemy import Column, ColumnElement, Integer, String, Table, Text, delete, insert, select, update
+from sqlalchemy import Column, ColumnElement, Integer, String, Table, Text, delete, exists, insert, select, update
 
 from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.runs import State
-from catalog_crawler.storage.tables import metadata, runs
+from catalog_crawler.storage.tables import expiries, metadata, runs
 
 indexed_runs = Table(
     "indexed_runs",
@@ -65,9 +65,10 @@ class Indexing:
             return {found.batch: found for found in (RunIndexing(*row) for row in connection.execute(query))}
 
     def publications(self, source: str) -> list[Publication]:
-        """In the order of collection."""
+        """In the order of collection, less those whose rows retention has removed."""
         query = select(runs.c.run_id, runs.c.collected_at, runs.c.finished_at, runs.c.accepted_from)
         query = query.where(runs.c.source == source, runs.c.state == State.PUBLISHED)
+        query = query.where(~exists().where(expiries.c.run_id == runs.c.run_id, expiries.c.zone == "curated"))
         with self._database.reading() as connection:
             return [Publication(*row) for row in connection.execute(query.order_by(runs.c.collected_at, runs.c.run_id))]
 

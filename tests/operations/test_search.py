@@ -1,6 +1,7 @@
 """With the real model, which is downloaded once into the hub's cache, and a real LanceDB."""
 
 import hashlib
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from catalog_crawler.operations.reprocess import reprocess
 from catalog_crawler.operations.stages import stages
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.search import DEFAULT_MODEL
+from catalog_crawler.storage.expiry import note_expiry
 from catalog_crawler.storage.workspace import Workspace
 from tests.documents.samples import add_documents, handbook, library, page
 from tests.support import HTML, field
@@ -60,14 +62,19 @@ def stored_batches():
     return [chunk["batch"].partition("/")[0] for chunk in Index.open(Workspace.find()).chunks("true")]
 
 
-def test_from_a_crawl_to_a_hit_that_leads_to_the_raw_page(space, site):
+def test_from_a_crawl_and_a_review_to_a_hit_that_leads_to_the_raw_page(space, site):
     url = library(site, {"handbook.pdf": handbook(), "fuel.html": FUEL})
-    add_documents(space, "papers", url, discovery=LINKS, vectorize=True)
+    add_documents(space, "papers", url, discovery=LINKS, vectorize=True, review={"min_confidence": 0.9})
 
     crawl = space.crawl("papers")
 
     assert crawl.code == 0, crawl.err
-    (run,) = space.cli("runs", "--json").json
+    assert hits(space, "trawler", "--mode", "keyword") == []
+    (waiting,) = space.cli("review", "list", "--json").json
+    assert re.search(r"Trawler +28 m +310.00", space.cli("review", "show", waiting["id"]).out)
+    assert space.cli("review", "accept", waiting["id"], "--by", "tests").code == 0
+    run, collected = space.cli("runs", "--json").json
+    assert run["accepted_from"] == collected["run_id"]
     dues, fuel = hits(space, "what does a fishing boat pay?")[0], hits(space, "where can I refuel")[0]
     assert dues["chunk"].startswith("Port handbook > Harbour dues\n") and "Trawler | 28 m | 310.00" in dues["chunk"]
     assert (dues["source"], dues["run_id"], dues["published_at"]) == ("papers", run["run_id"], run["finished_at"])
@@ -219,6 +226,13 @@ def test_writers_that_share_no_lock_leave_each_passage_to_be_found_once(space, s
 
     assert tried and not any(run.error for run in tried)
     assert [hit["source"] for hit in hits(space, "diesel")] == ["fuel", "water"]
+
+
+def test_a_run_that_retention_has_emptied_leaves_the_index(space, site):
+    old, new = (publish(space, site, "fuel", page(text), discovery={"snapshot_on_pull": True}) for text in "AB")
+    note_expiry(Workspace.find().ledger.database, old, "curated", is_done=True)
+    assert space.cli("index", "--json").json[0]["pending"] == 0
+    assert stored_batches() == [new]
 
 
 def test_a_source_that_opts_out_leaves_the_index(space, site):

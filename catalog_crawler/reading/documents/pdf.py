@@ -7,6 +7,7 @@ from base64 import a85decode
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from textwrap import dedent
 from typing import Any
 
 import pdfplumber
@@ -66,6 +67,13 @@ def partition_pdf(body: Body, *, keeps_boilerplate: bool) -> Partition:
         for word in turned:
             flow.add(Element("narrative", word.text, box=box_of([word])), page.number)
     return Partition(flow.elements(), len(pages), unread)
+
+
+def page_as_printed(body: Body, number: int) -> str | None:
+    """Its text where it stands, for a person to compare with what was made of it."""
+    with pdfplumber.open(body.path, pages=[number]) as document:
+        lines = [line.rstrip() for page in document.pages for line in page.extract_text(layout=True).splitlines()]
+    return dedent("\n".join(filter(None, lines))) or None
 
 
 def _read(body: Body) -> list[Page]:

@@ -88,3 +88,10 @@ def test_markdown_is_assembled_and_collected_text_stays_text(space, site):
 def test_the_built_in_contract_is_for_documents_alone(space):
     space.add("document", "http://127.0.0.1/a", [field("a")], approve=False)
     assert "document@v1 is built in" in space.cli("check", "document").err
+
+
+def test_an_element_that_a_review_accepts_is_exported_in_its_place(space, site):
+    url = library(site, {"a.pdf": handbook(), "b.html": page("Tides", "High water is at noon.")})
+    add_documents(space, "papers", url, discovery=LINKS, review={"min_confidence": 0.9})
+    assert space.cli("review", "accept", "--run", space.run("papers")["run_id"], "--by", "tests").code == 0
+    assert [row["element"] for row in space.export("papers")] == [1, 2, 3, 4, 5, 6, 7, 1, 2]
