@@ -7,11 +7,14 @@ from typing import Literal
 
 import polars as pl
 
+from catalog_crawler.documents.ordering import in_reading_order
 from catalog_crawler.engine.published import LINEAGE, contract_of, scan_runs, with_accepted
 from catalog_crawler.operations.history import find_run, require_source
+from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.database import stamp
+from catalog_crawler.storage.expiry import without_expired
 from catalog_crawler.storage.reviews import Reviews
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
@@ -29,7 +32,7 @@ def scan(
     as_of: datetime | str | None = None,
     latest_per_key: bool = False,
     lineage: bool = False,
-    home: str | PathLike[str] | None = None,
+    home: str | PathLike[str] | Workspace | None = None,
 ) -> pl.LazyFrame:
     """A source's published rows, in the order of collection.
 
@@ -48,7 +51,7 @@ def scan(
     Raises:
         CatalogCrawlerError: With the cause and the next step.
     """
-    workspace = Workspace.find(fspath(home) if home else None)
+    workspace = home if isinstance(home, Workspace) else Workspace.find(fspath(home) if home else None)
     require_source(workspace, name)
     entry = workspace.approved(name).source.entry
     refs = _contracts_of(workspace, name, artifact)
@@ -57,10 +60,10 @@ def scan(
     if run_id and (runs or as_of):
         raise InvalidRequest("A run's id chooses that run alone. Leave out either it, or runs and as_of.")
     pinned = _pinned(name, refs, schema) if schema else None
+    wants_all = not run_id and (runs == "all" or (runs is None and (entry.is_series or latest_per_key)))
     if run_id:
         chosen = [_one_run(workspace, name, artifact, run_id, pinned)]
     else:
-        wants_all = runs == "all" or (runs is None and (entry.is_series or latest_per_key))
         chosen = _choose_runs(workspace, name, artifact, pinned, _instant(as_of) if as_of else None, wants_all)
     contract = contract_of(workspace, (chosen and _ref(chosen[-1], artifact)) or pinned or refs[-1])
     is_default = runs is None and not run_id
@@ -70,6 +73,7 @@ def scan(
         chosen.sort(key=lambda run: first_periods.get(run.run_id, ""))
     _warn_of_waiting(workspace, name, chosen)
     whole = [run for run in (chosen if run_id else with_accepted(workspace, chosen)) if _ref(run, artifact)]
+    whole = without_expired(workspace.ledger.database, whole, is_series=wants_all)
     rows = scan_runs(workspace, whole, contract, artifact)
     discovery = entry.discovery
     if is_default and not discovery.snapshot_on_pull and discovery.revisions == "replace":
@@ -82,6 +86,8 @@ def scan(
         if not contract.key:
             raise InvalidRequest(f"{contract.ref} has no key. Declare one in the contract, such as key: [at, berth].")
         rows = rows.unique(contract.key, keep="last", maintain_order=True)
+    if contract.ref == DOCUMENT and any(run.accepted_from for run in whole):
+        rows = in_reading_order(rows)
     return rows if lineage else rows.drop(*LINEAGE)
 
 

@@ -8,6 +8,7 @@ from catalog_crawler.engine.run import Run
 from catalog_crawler.operations.afterwards import alert_and_index
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.storage.expiry import expired
 from catalog_crawler.storage.raw import share
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.versions import Version
@@ -25,7 +26,9 @@ def reprocess(
         found = workspace.ledger.runs.in_state(name, State.PUBLISHED)
         published = {run.collected_at: run for run in found if not run.accepted_from}
         named = [_with_bytes(workspace, name, run_id) for run_id in run_ids]
-        chosen = named or [*published.values(), *_held_earlier(workspace, version)]
+        pruned = expired(workspace.ledger.database, name)
+        others = (*published.values(), *_held_earlier(workspace, version))
+        chosen = named or [run for run in others if "raw" not in pruned.get(run.run_id, ())]
         # Whichever run of a collection is chosen, the one that is published now is the one to replace.
         originals = {run.collected_at: published.get(run.collected_at, run) for run in chosen}
         for collected_at in sorted(originals):
