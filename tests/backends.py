@@ -242,3 +242,15 @@ def ledger_place(request, tmp_path):
     if request.param == "sqlite":
         return tmp_path / "ledger.sqlite"
     return ledger_url(request.getfixturevalue("postgres_url"))
+
+
+@pytest.fixture
+def next_node(tmp_path, monkeypatch):
+    """From here on, commands run on a machine that has no file yet. Gives its home."""
+    numbers = itertools.count()
+
+    def switch():
+        monkeypatch.setenv("CATALOG_HOME", str(home := tmp_path / f"node-{next(numbers)}"))
+        return home
+
+    return switch

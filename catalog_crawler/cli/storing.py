@@ -8,7 +8,7 @@ import typer
 from catalog_crawler.cli import terminal
 from catalog_crawler.cli.terminal import AsJson, counted, print_json, print_table, tell
 
-By = Annotated[str, typer.Option(help="Who does it, for the audit trail.")]
+By = Annotated[str, typer.Option(envvar=["LOGNAME", "USER"], help="Who acts. Default: your login name.")]
 
 
 def move(by: By = "catalog-crawler", as_json: AsJson = False) -> None:

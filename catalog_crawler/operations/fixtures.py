@@ -89,6 +89,10 @@ def replay(workspace: Workspace, name: str) -> Replay:
             raise InvalidRequest(f"There is no fixture. Run the source, then `catalog-crawler fixtures add {name}`.")
         expected = {artifact: _expected_rows(_expected_file(folder, artifact)) for artifact in source.published}
         recording, manifest = RawFolder(folder).files(), RawFolder(folder).manifest()
+        if manifest.get("first_page_only"):
+            from catalog_crawler.authoring.drafting.trial import first_page_of
+
+            source = first_page_of(source)
         given = {key: value for key, value in manifest.get("arguments", {}).items() if key in declared(source.entry)}
         answers, arguments = manifest.get("answers", {}), arguments_for(source.entry, given)
         if lost := [file.path for file in recording if not file.path.is_file()]:

@@ -67,7 +67,10 @@ def bind(database: Database, zones: "Bucket | Path") -> None:
                 set_fact(connection, ZONES, first := _address(zones))
         if first != _address(zones):
             # Another machine, with other settings, was quicker.
-            (zones / MARKER).unlink(missing_ok=True) if isinstance(zones, Path) else zones.delete([MARKER])
+            if isinstance(zones, Path):
+                (zones / MARKER).unlink(missing_ok=True)
+            else:
+                zones.delete([MARKER])
     require_marker(database, zones)
 
 
@@ -88,11 +91,12 @@ def mark(database: Database, zones: "Bucket | Path") -> None:
 
 
 def require_marker(database: Database, zones: "Bucket | Path") -> None:
-    """Once for each process."""
-    if (pair := (database.place, _address(zones), os.environ.get("AWS_ENDPOINT_URL"))) in _confirmed:
-        return
+    """A bucket is asked once in each process."""
+    pair = database.place, _address(zones), os.environ.get("AWS_ENDPOINT_URL")
     if isinstance(zones, Path):
         text = (zones / MARKER).read_bytes() if (zones / MARKER).is_file() else None
+    elif pair in _confirmed:
+        return
     else:
         text = zones.read(MARKER)
     known, address = read_facts(database), _address(zones)

@@ -114,7 +114,7 @@ def _needed(connection: Connection, source: str) -> set[str]:
     queries = [
         *(latest.where(runs.c.schema_ref == ref) for ref in refs),
         latest.where(runs.c.records > 0),
-        select(reviews.c.run_id).where(reviews.c.source == source, reviews.c.decision.is_(None)).distinct(),
+        published.join(reviews, reviews.c.run_id == runs.c.run_id).where(reviews.c.decision.is_(None)).distinct(),
         select(run_queue.c.run_id).where(run_queue.c.source == source, run_queue.c.stage != Stage.DONE),
     ]
     return {run_id for query in queries for run_id in connection.scalars(query)}

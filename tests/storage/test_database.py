@@ -1,5 +1,3 @@
-import importlib
-import pkgutil
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +8,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import IntegrityError
 
-from catalog_crawler import storage
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import REVISION, Database, LedgerError
+from catalog_crawler.storage.schema import all_tables
 from catalog_crawler.storage.tables import metadata
 from catalog_crawler.storage.workspace import Workspace
 from tests.crawling.helpers import FIELDS, ROWS
@@ -25,8 +23,7 @@ def database(ledger_place):
 
 
 def test_migrations_give_the_declared_tables(database):
-    for module in pkgutil.iter_modules(storage.__path__, f"{storage.__name__}."):
-        importlib.import_module(module.name)
+    assert all_tables()
     with database.reading() as connection:
         context = MigrationContext.configure(connection)
         assert context.get_current_revision() == REVISION and compare_metadata(context, metadata) == []

@@ -187,7 +187,8 @@ class BucketFolders(RunFolders):
         return paths
 
     def remove(self, zone: str) -> None:
-        self._remove(self._by_zone()[zone].with_name(self.curated.name))
+        self._remove((folder := self._by_zone()[zone]).with_name(self.curated.name))
+        shutil.rmtree(self.curated if zone == "superseded" else folder, ignore_errors=True)
 
     def _remove(self, folder: Path) -> None:
         """With those of other attempts. Manifests go first, so that no reader is led to what is gone."""
