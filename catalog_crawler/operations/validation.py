@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from catalog_crawler.operations.anchoring import frail_selectors
 from catalog_crawler.operations.approval import require_approvable
 from catalog_crawler.operations.history import known_sources
 from catalog_crawler.spec.document import Keys
@@ -43,6 +44,7 @@ def check(workspace: Workspace, names: Sequence[str] = ()) -> Report:
             checked_refs.update(draft.contracts)
             require_approvable(workspace, draft, policy)
             report.warnings += [*_unknown_partners(workspace, draft), *_written_secrets(draft)]
+            report.warnings += frail_selectors(workspace, draft)
             approved = workspace.ledger.versions.current(name) if workspace.has_ledger else None
             if approved and approved.checksum != draft.source.checksum:
                 report.warnings.append(f"{name} was edited since approval; runs use version {approved.number}.")

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from catalog_crawler.authoring.drafting.page.choosing import by_examples, by_weight
 from catalog_crawler.authoring.drafting.page.links import terms_link
 from catalog_crawler.authoring.drafting.page.obstacles import EmptyShell, refuse_block_page
+from catalog_crawler.authoring.drafting.page.picking import Pick, field_at
 from catalog_crawler.authoring.drafting.page.survey import Survey
 from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Sketch
 from catalog_crawler.spec.errors import Held, InvalidRequest
 
-__all__ = ["EmptyShell", "sketch_page", "terms_link"]
+__all__ = ["EmptyShell", "Pick", "field_at", "sketch_page", "terms_link"]
 
 
 def sketch_page(markup: str, url: str, examples: Mapping[str, str]) -> Sketch:

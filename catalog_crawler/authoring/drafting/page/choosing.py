@@ -88,9 +88,15 @@ def _choice(survey: Survey, hits: Mapping[str, list[Hit]]) -> Choice:
     record = as_record(survey.page, hits)
     counts = [(count_inside(listing, hits), listing) for listing in survey.listings]
     likely = [(n, each) for n, each in counts if 2 * n > len(hits) and (len(each.rows) > 1 or each.header)]
-    likely.sort(key=lambda pair: (-pair[0], -len(pair[1].rows)))
-    choices = [as_list(listing, hits) for _, listing in likely[:_MOST_LISTS_TRIED]]
-    lists = [choice for choice in choices if _is_a_list(choice, record)]
+    likely.sort(key=lambda pair: (-pair[0], not pair[1].header, -len(pair[1].rows)))
+    lists: list[Choice] = []
+    for count, listing in likely[:_MOST_LISTS_TRIED]:
+        # Only more of the same table can be better than a table that has them all.
+        has_table = lists and lists[0].listing and lists[0].listing.header and len(lists[0].places) >= count
+        if (lists and count < len(lists[0].places)) or (has_table and not listing.header):
+            break
+        if _is_a_list(choice := as_list(listing, hits), record):
+            lists.append(choice)
     if not lists:
         return record
     best = max(lists, key=_merit)
@@ -154,7 +160,7 @@ def _from_embedded(survey: Survey, examples: Mapping[str, str], shown: Choice) -
     rows = len(shown.listing.rows) if shown.listing else 0
     found = [(paths, each) for paths, each in found if each.count >= rows]
     paths, best = max(found, key=lambda pair: len(pair[0]), default=({}, None))
-    if best is None or len(paths) < min(len(shown.places) + 1, len(examples)):
+    if best is None or not paths or len(paths) < min(len(shown.places) + 1, len(examples)):
         return None
     sketch = best.sketch({name: options[0] for name, options in paths.items()})
     for name, options in paths.items():

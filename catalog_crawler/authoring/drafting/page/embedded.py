@@ -10,7 +10,7 @@ from catalog_crawler.authoring.drafting.page.naming import unused
 from catalog_crawler.authoring.drafting.sketch import FieldSketch, Sketch
 from catalog_crawler.healing.embedded import embedded_prospects, json_prospects
 from catalog_crawler.healing.prospects import Prospect
-from catalog_crawler.healing.values import Values, essence
+from catalog_crawler.healing.values import Values, as_number, essence
 from catalog_crawler.reading.containers.json_ld import json_ld_scripts
 from catalog_crawler.reading.containers.json_values import DECODER
 from catalog_crawler.reading.containers.markup import Element
@@ -37,8 +37,8 @@ class Embedded:
         """Per example that is here, the paths that have it; one that bears the field's name comes first."""
         found = {}
         for name, example in examples.items():
-            wanted = essence(example) or example
-            paths = [p for p, (_, values) in self.columns.items() if any(v and essence(v) == wanted for v in values)]
+            wanted = _plain(example)
+            paths = [p for p, (_, values) in self.columns.items() if any(v and _plain(v) == wanted for v in values)]
             if named := [path for path in paths if name in name_of(path)] or paths:
                 found[name] = named
         return found
@@ -73,6 +73,10 @@ def embedded_objects(root: Element) -> list[Embedded]:
     """Single objects are mostly settings, so only an example can tell that one is the page's record."""
     found = [_embedded(next(iter(p.containers())), p) for p in embedded_prospects(root, is_list=False)]
     return [each for each in found if "ld+json" not in each.container.get("script", "")]
+
+
+def _plain(text: str) -> str:
+    return essence(text) if as_number(essence(text)) is not None else " ".join(text.casefold().split())
 
 
 def _entities(node: Any) -> Iterator[tuple[str, dict[str, Any]]]:

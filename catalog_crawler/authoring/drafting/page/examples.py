@@ -1,5 +1,6 @@
 """Finds fields from values that a person sees on the page."""
 
+import math
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ from catalog_crawler.reading.containers.markup import Element
 _MOST_HITS = 400
 _MOST_FOLLOWED = 6
 _LONGEST_AROUND = 200
+_FAR_BEHIND = 3.1
+_MOST_NODES_IN_A_ROW = 400
 WHOLE, RESPELLED, ATTRIBUTE, PART, PART_OF_ATTRIBUTE = 4.0, 3.5, 2.0, 1.5, 0.0
 
 
@@ -128,8 +131,14 @@ def as_list(listing: Listing, hits: Mapping[str, list[Hit]]) -> Choice:
 
 
 def count_inside(listing: Listing, hits: Mapping[str, list[Hit]]) -> int:
+    """Of the examples. A block that holds much of the page is its layout, and no record."""
     members = set(listing.rows)
-    return sum(any(_row_of(hit.spot.node, members) is not None for hit in found) for found in hits.values())
+    rows = [{_row_of(hit.spot.node, members) for hit in found} for found in hits.values()]
+    return sum(any(row is not None and _is_small(row) for row in found) for found in rows)
+
+
+def _is_small(row: Element) -> bool:
+    return next(islice(row.iter(), _MOST_NODES_IN_A_ROW, None), None) is None
 
 
 def _row_of(node: Element, rows: set[Element]) -> Element | None:
@@ -153,16 +162,21 @@ def _nearness(node: Element, others: list[Element]) -> float:
 
 def _followed(page: Page, rows: list[Element], scored: list[tuple[float, int, Hit]]) -> Iterator[tuple[float, Place]]:
     covered: set[tuple[object, str | None]] = set()
-    ranked = (item for item in sorted(scored, key=lambda item: -item[0]))
+    ranked, best = sorted(scored, key=lambda item: -item[0]), -math.inf
     fresh = (item for item in ranked if (item[2].spot.node, item[2].spot.attr) not in covered)
     for score, index, hit in islice(fresh, _MOST_FOLLOWED):
+        if score < best - _FAR_BEHIND:
+            return
         if (place := follow(page, rows, index, hit.spot)) is None:
             continue
         covered |= {(match, hit.spot.attr) for match in place.matches}
+        if place.is_column:
+            covered |= {(node, None) for cell in place.matches if isinstance(cell, Element) for node in cell.iter()}
         if hit.is_part and (part := find_part(hit.spot.text, hit.example)):
             if (pattern := pattern_for(part, place.values)) is None:
                 continue
             place.regex, place.values = pattern, [value and taken(pattern, value) for value in place.values]
+        best = max(best, score - 0.75 * place.frailty)
         yield score - 0.75 * place.frailty + place.filled / len(rows), place
 
 

@@ -6,6 +6,7 @@ from itertools import islice
 from catalog_crawler.authoring.drafting.page.lists import Listing, is_furniture
 from catalog_crawler.authoring.drafting.page.places import Place, follow
 from catalog_crawler.authoring.drafting.page.spots import Spot, labels_of, shown_nodes, texts_in
+from catalog_crawler.authoring.drafting.page.tables import column_of
 from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.surroundings import is_unseen, leaf_texts
 from catalog_crawler.reading.containers.html_labels import HEADINGS, plain_label
@@ -65,7 +66,7 @@ def _spots(scope: Element, page: Page) -> Iterator[Spot]:
         else:
             texts = list(texts_in(node))
             labelled = [spot for spot in texts if spot.label and spot.label in _marked_labels(node)]
-            is_cell = node.tag in ("td", "th") and bool(page.headers.over(node, scope).text)
+            is_cell = node.tag in ("td", "th") and bool(column_of(page, scope, node))
             if is_cell or node.tag in (*HEADINGS, "dd") or (not labelled and _is_running_text(node)):
                 whole.add(node)
                 yield from (spot for spot in texts[:1] if not spot.piece)
@@ -104,7 +105,7 @@ def _repeats(place: Place, other: Place) -> bool:
 def _says_something(place: Place, labels: set[str]) -> bool:
     """Labels, and wording such as "Read more", are the same in every row."""
     values = {value for value in place.values if value}
-    if place.is_under_header and not place.spot.attr:
+    if place.is_column:
         return True
     if place.filled < _LEAST_FILL * len(place.values) or all(plain_label(value) in labels - {""} for value in values):
         return False

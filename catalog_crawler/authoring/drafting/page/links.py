@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin
 
-from catalog_crawler.authoring.drafting.page.frailty import frailty
 from catalog_crawler.authoring.drafting.page.selecting import names_of, tag_of
 from catalog_crawler.authoring.drafting.sketch import Question, Sketch
+from catalog_crawler.authoring.frailty import frailty
 from catalog_crawler.reading.containers.html_links import onward_links
 from catalog_crawler.reading.containers.markup import Element, base_url, parse_html, readable_text
 from catalog_crawler.spec.errors import FetchFailed, Held, quoted

@@ -7,8 +7,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from catalog_crawler.authoring.drafting.page.frailty import frailty, is_about_looks
 from catalog_crawler.authoring.drafting.page.selecting import names_of, tag_of
+from catalog_crawler.authoring.drafting.page.tables import grid_of
+from catalog_crawler.authoring.frailty import frailty, is_about_looks
 from catalog_crawler.healing.blocks import repeating_blocks
 from catalog_crawler.healing.locators import row_containers
 from catalog_crawler.healing.page import Page
@@ -37,7 +38,8 @@ class Listing:
 
     @cached_property
     def header(self) -> list[str]:
-        return [] if self.table is None else self.page.headers.of_table(self.table)[0]
+        labels = grid_of(self.page, self.rows[0]).labels
+        return labels if any(labels) else []
 
     @property
     def heading(self) -> str:
@@ -64,11 +66,8 @@ class Listing:
         )
         return marked > 0.6 * len(texts) and len(set(firsts)) > 0.6 * len(firsts)
 
-    def container(self) -> dict[str, Any]:
-        """By selector. It may also match blocks in which no field is found, such as a header row."""
-        return next(self.containers(), {"kind": "html", "rows": tag_of(self.rows[0])})
-
     def containers(self) -> Iterator[dict[str, Any]]:
+        """By selector, the best anchored first. One may match other blocks too, such as a header row."""
         wanted, headers = self.rows, self.page.headers
         for selector in self._named_rows():
             if [row for row in select_css(self.page.root, selector) if not headers.is_header(row)] == wanted:
@@ -91,6 +90,9 @@ class Listing:
         options = [*own, *(f"{outer} {inner}" for outer in outers for inner in own)]
         options += [f"{outer} {joint}{cells}" for outer in outers for joint in ("> ", "")]
         options += [f"{outer} tbody tr" for outer in outers if tag == "tr"]
+        # With no name of its own, a row is known by what it has in it.
+        marks = [name for inner in islice(row.iterdescendants("*"), 12) for name in names_of(inner)[:1]]
+        options += [f"{tag}:has({mark})" for mark in marks if mark[0] == "."]
         return (option for option in options if not frailty(option))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from catalog_crawler.authoring.columns import name_of
-from catalog_crawler.authoring.drafting.page.frailty import is_about_looks, is_made_up
 from catalog_crawler.authoring.drafting.page.places import Place
+from catalog_crawler.authoring.frailty import is_about_looks, is_made_up
 from catalog_crawler.healing.surroundings import within
 from catalog_crawler.healing.values import usual_family
 from catalog_crawler.reading.containers.html_labels import HEADINGS

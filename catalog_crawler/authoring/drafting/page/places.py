@@ -1,11 +1,13 @@
 """Follows one spot through all the rows, by the best anchored selector that finds it in each."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
-from catalog_crawler.authoring.drafting.page.frailty import Frailty, frailty
 from catalog_crawler.authoring.drafting.page.selecting import options_for
 from catalog_crawler.authoring.drafting.page.spots import Spot, labels_of
+from catalog_crawler.authoring.drafting.page.tables import cell_under, column_of
+from catalog_crawler.authoring.frailty import Frailty, frailty
 from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.surroundings import markup_of
 from catalog_crawler.healing.values import are_alike, family_of
@@ -24,8 +26,8 @@ class Place:
     values: list[str | None]
     matches: list[Match | None]
     label: str = ""
-    # The label is the header over its column.
-    is_under_header: bool = False
+    # It is the whole of a table's column, whose header is the label.
+    is_column: bool = False
     regex: str | None = None
 
     @property
@@ -38,27 +40,40 @@ class Place:
 
     @property
     def written(self) -> dict[str, Any]:
-        return self.extract.model_dump(mode="json", exclude_defaults=True)
+        written = self.extract.model_dump(mode="json", exclude_defaults=True)
+        return {key: written[key] for key in ("strategy", "label", "selector", "attr") if key in written}
 
 
 def follow(page: Page, rows: list[Element], index: int, spot: Spot) -> Place | None:
     """`spot` is in `rows[index]`. None if no selector finds it, or if its like in other rows mean other things."""
     row = rows[index]
-    header, labels = page.labels_at(spot.node, row)[0].text, labels_of(page, row, spot)
-    label = next((text for text, firmness in labels if firmness), "")
+    label = next((text for text, firmness in labels_of(page, row, spot) if firmness), "")
+    column = column_of(page, row, spot.node)
+    if column and not spot.attr and not spot.piece and value_of(column[1], None) == spot.text:
+        cells = [cell_under(page, each, label) for each in rows]
+        values = [None if cell is None else value_of(cell, None) for cell in cells]
+        return Place(spot, TextAnchor(strategy="text_anchor", label=label), values, [*cells], label, is_column=True)
     best: Place | None = None
     reserve: Place | None = None
+    idle_labels: set[str] = set()
     for option in options_for(page, row, spot):
+        anchor = option.label if isinstance(option, TextAnchor) else None
+        if anchor in idle_labels:
+            continue
         selectors = FieldSelectors({"": option}, set())
         matched = selectors.matches(row, option)
+        if anchor and not option.selector and not matched:
+            idle_labels.add(anchor)
         if not matched or not _is_the_spot(matched[0], spot, option):
             continue
         found = selectors.read(rows)
-        place = Place(spot, option, found.values[""], found.matches[""], label, bool(header))
-        if not isinstance(option, TextAnchor) and _mixes_labels(page, rows, place):
+        place = Place(spot, option, found.values[""], found.matches[""], label)
+        if (best and place.filled <= best.filled) or (not anchor and _mixes_labels(page, rows, place)):
             continue
         if len({value_of(match, option.attr) for match in matched} - {None}) > 1:
-            # It is right only for as long as the spot comes first.
+            # It is right only for as long as the spot comes first, which for a bare tag is a position too.
+            if not anchor and re.search(r"(?:^|[ >])[a-z]+$", option.selector or ""):
+                continue
             reserve = reserve or place
         elif best is None or _finds_more(rows, place, best):
             best = place

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from catalog_crawler.authoring.drafting.page.frailty import frailty, is_about_looks, is_made_up
 from catalog_crawler.authoring.drafting.page.spots import Spot
+from catalog_crawler.authoring.drafting.page.tables import column_of
+from catalog_crawler.authoring.frailty import frailty, is_about_looks, is_made_up
 from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.surroundings import LABEL_ATTRIBUTES, is_label, leaf_texts, path_to, within
 from catalog_crawler.reading.containers.html_fields import Selector
@@ -20,7 +21,7 @@ _FARTHEST = 5
 
 def options_for(page: Page, row: Element, spot: Spot) -> list[Selector]:
     found = _for_bare_text(page, row, spot) if spot.piece else _for_element(page, row, spot)
-    distinct = {(option.strategy, option.describe()): option for option in found}
+    distinct = {(option.strategy, getattr(option, "label", ""), option.selector): option for option in found}
     return sorted(distinct.values(), key=lambda option: frailty(option.selector or ""))
 
 
@@ -29,9 +30,15 @@ def tag_of(node: Element) -> str:
 
 
 def names_of(node: Element) -> list[str]:
-    """Selectors for what its markup calls it. The longest class is the most specific."""
+    """Selectors for what its markup calls it. A class comes before its variants, such as `price--sale`."""
     classes = [name for name in node.get("class", "").split() if _NAME.fullmatch(name) and not is_about_looks(name)]
-    named = [f".{name}" for name in sorted(classes, key=lambda name: (is_made_up(name), -len(name)))[:4]]
+    variants = {name for name in classes for other in classes if name.startswith((f"{other}--", f"{other}-"))}
+    named = [
+        f".{name}" for name in sorted(classes, key=lambda name: (is_made_up(name), name in variants, -len(name)))[:5]
+    ]
+    # Of `Card_price__x7Kq2`, the start outlives a build.
+    stems = [re.fullmatch(r"(\w+_[A-Za-z]+__)[\w-]+", name) for name in classes if is_made_up(name)]
+    named += [f'[class*="{stem[1]}"]' for stem in stems if stem]
     if _NAME.fullmatch(own := node.get("id", "")):
         stem = re.fullmatch(r"(\D{4,}?)[-_]?\d+", own)
         named.append(f"[id^={stem[1]}]" if stem and not is_made_up(stem[1]) else f"#{own}")
@@ -58,24 +65,30 @@ def _for_element(page: Page, row: Element, spot: Spot) -> Iterator[Selector]:
         plain.append(f'a[href^="{kind[1]}"]' if kind[1] else f'a[href$="{kind[2]}"]')
 
     def by_css(*selectors: str) -> Iterator[Selector]:
-        return (CssSelector(strategy="css", selector=selector, attr=attr) for selector in selectors)
+        return (CssSelector.model_construct(strategy="css", selector=selector, attr=attr) for selector in selectors)
 
     def by_label(label: str) -> Iterator[Selector]:
         inners = (None, *own, *plain, *([f"{tag}:nth-of-type({_number(node)})"]))
-        return (TextAnchor(strategy="text_anchor", label=label, selector=inner, attr=attr) for inner in inners)
+        return (
+            TextAnchor.model_construct(strategy="text_anchor", label=label, selector=inner, attr=attr)
+            for inner in inners
+        )
 
     if node is row:
         yield from by_css(":scope")
         return
     header, before = page.labels_at(node, row)
-    if header.text:
+    if header.text and (row.tag != "tr" or column_of(page, row, node)):
         yield from by_label(header.text)
     if row is page.root and any(layer.tag == "h1" for layer in layers):
         yield from by_css("h1")
     yield from by_css(*(name for layer in layers for name in _declared(layer) if "itemprop" in name))
     if before.text and before.firmness:
         yield from by_label(before.text)
-    labelled = [XPathSelector(strategy="xpath", selector=path, attr=attr) for path in _label_paths(page, row, spot)]
+    labelled = [
+        XPathSelector.model_construct(strategy="xpath", selector=path, attr=attr)
+        for path in _label_paths(page, row, spot)
+    ]
     is_named = bool(before.text and before.firmness)
     yield from labelled if is_named and not own else ()
     yield from by_css(*own)
@@ -85,15 +98,15 @@ def _for_element(page: Page, row: Element, spot: Spot) -> Iterator[Selector]:
     yield from labelled
     if before.text and not before.firmness and not re.search(r"\d", before.text):
         yield from by_label(before.text)
-    yield from by_css(*(f"{outer} {inner}" for outer in outers for inner in plain))
-    if row is not page.root or tag in (*HEADINGS, "time"):
+    yield from by_css(*(f"{outer} {inner}" for outer in outers for inner in plain if inner not in ("td", "th")))
+    if tag not in ("td", "th") and (row is not page.root or tag in (*HEADINGS, "time")):
         yield from by_css(*plain, *(f"{tag_of(outer)} {tag}" for outer in islice(within(node, row), 1, 3)))
     yield from by_css(*_by_position(node, row))
 
 
 def _for_bare_text(page: Page, row: Element, spot: Spot) -> Iterator[Selector]:
     if spot.label:
-        yield TextAnchor(strategy="text_anchor", label=spot.label)
+        yield TextAnchor.model_construct(strategy="text_anchor", label=spot.label)
         return
     for option in _for_element(page, row, Spot(spot.node, "")) if spot.piece == 1 else ():
         if not isinstance(option, XPathSelector):
@@ -101,7 +114,9 @@ def _for_bare_text(page: Page, row: Element, spot: Spot) -> Iterator[Selector]:
     places = [f'.//*[contains(@class, "{name[1:]}")]' for name in names_of(spot.node) if name[0] == "."]
     for place in (*places, path_to(spot.node, row)):
         if re.fullmatch(r"[^:]+", place):
-            yield XPathSelector(strategy="xpath", selector=f"{place}/text()[normalize-space()][{spot.piece}]")
+            yield XPathSelector.model_construct(
+                strategy="xpath", selector=f"{place}/text()[normalize-space()][{spot.piece}]"
+            )
 
 
 def _layers(node: Element, row: Element) -> list[Element]:

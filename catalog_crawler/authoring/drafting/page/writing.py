@@ -1,27 +1,39 @@
 """Writes places down as a sketch, and reads the page with that as a run would."""
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from catalog_crawler.authoring.columns import name_of
-from catalog_crawler.authoring.drafting.page.frailty import Frailty, frailty
 from catalog_crawler.authoring.drafting.page.lists import Listing
 from catalog_crawler.authoring.drafting.page.parts import taken
 from catalog_crawler.authoring.drafting.page.places import Place
-from catalog_crawler.authoring.drafting.page.selecting import names_of
+from catalog_crawler.authoring.drafting.page.selecting import names_of, tag_of
+from catalog_crawler.authoring.drafting.page.tables import cell_under
 from catalog_crawler.authoring.drafting.sketch import FieldSketch, Question, Sketch
+from catalog_crawler.authoring.frailty import Frailty, frailty
+from catalog_crawler.healing.strays import is_called_total
+from catalog_crawler.healing.surroundings import leaf_texts
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers import reader_for
-from catalog_crawler.reading.containers.html_fields import FieldSelectors, value_of
-from catalog_crawler.reading.containers.html_tables import cells_of, rows_of
+from catalog_crawler.reading.containers.html import rows_in
+from catalog_crawler.reading.containers.html_fields import FieldSelectors, Selector, value_of
+from catalog_crawler.reading.containers.html_tables import rows_of
+from catalog_crawler.reading.containers.markup import Element
 from catalog_crawler.reading.plan import Plan, comparable
-from catalog_crawler.reading.table import located
+from catalog_crawler.reading.table import PROBLEM, located
+from catalog_crawler.spec.containers import Html
 from catalog_crawler.spec.errors import Held, quoted
-from catalog_crawler.spec.extract import Column
+from catalog_crawler.spec.extract import Column, CssSelector
 from catalog_crawler.spec.source import Source
 
 Values = dict[str, list[str | None]]
+_SELECTOR: TypeAdapter[Selector] = TypeAdapter(Selector)
+_MOST_CONTAINERS = 40
 _FRAIL = {Frailty.POSITIONAL: "by its position", Frailty.MADE_UP: "by a generated class name"}
 
 
@@ -33,12 +45,11 @@ def field_of(name: str, place: Place) -> FieldSketch:
 
 def sketch_of(markup: str, listing: Listing | None, places: Mapping[str, Place]) -> Sketch:
     fields = [field_of(name, place) for name, place in places.items()]
-    sketch = Sketch({"container": {"kind": "html"}}, fields)
     if listing is None:
-        sketch.notes.append("The page is read as one record.")
+        sketch = Sketch({"container": {"kind": "html"}}, fields, notes=["The page is read as one record."])
     else:
-        values = FieldSelectors({name: p.extract for name, p in places.items()}, set()).read(listing.rows).values
-        sketch = _by_header(markup, listing, places, values) or Sketch({"container": listing.container()}, fields)
+        values = {name: _values_of(listing, place) for name, place in places.items()}
+        sketch = _by_header(markup, listing, places, values) or _by_selectors(markup, listing, places, values)
         kind = "table" if listing.table is not None else "list"
         under = f" under {quoted(listing.heading)}" if listing.heading else ""
         sketch.notes.append(f"The records are the {len(listing.rows):,} rows of the {kind}{under}.")
@@ -61,6 +72,8 @@ def read(markup: str, container: dict[str, Any], fields: list[FieldSketch]) -> V
     body = Body(Path(), "page", "the page", "text/html; charset=utf-8", content=markup.encode(errors="replace"))
     values: Values = {field.name: [] for field in fields}
     for table in reader_for(plan).read(body):
+        if any(table.columns.get(PROBLEM, ())):
+            raise Held(next(filter(None, table.columns[PROBLEM])))
         for field, (key, extract) in zip(fields, plan.extracts.items(), strict=True):
             column = plan.column_of(extract, list(table.columns)) if isinstance(extract, Column) else located(key)
             values[field.name] += [text or None for text in table.columns.get(column or "", [None] * len(table))]
@@ -69,11 +82,10 @@ def read(markup: str, container: dict[str, Any], fields: list[FieldSketch]) -> V
 
 def _by_header(markup: str, listing: Listing, places: Mapping[str, Place], values: Values) -> Sketch | None:
     """A table that is read by its header is found wherever it moves, and a new column in it is noticed."""
-    whole = {name: p for name, p in places.items() if p.written.keys() == {"strategy", "label"} and p.is_under_header}
+    whole = {name: p for name, p in places.items() if p.is_column}
     if listing.table is None or not listing.header or not whole:
         return None
     fields = [field_of(name, place) for name, place in places.items()]
-    expected = values | _with_spans(listing, whole)
     for field in (field for field in fields if field.name in whole):
         is_its_name = comparable(field.name) == comparable(field.label) and name_of(field.label) == field.name
         field.extract = None if is_its_name else {"strategy": "column", "column": field.label}
@@ -83,25 +95,68 @@ def _by_header(markup: str, listing: Listing, places: Mapping[str, Place], value
     choices: list[dict[str, Any]] = [{}] if len(whole) == len(places) else []
     choices += [{"table": name} for name in (*names[:4], "table")]
     choices += [{"table": "table", "section": listing.heading}] if listing.heading else []
-    for choice in choices:
-        container = {"kind": "html", **choice, **({"header_rows": levels} if levels > 1 else {})}
+    last = next(leaf_texts(rows_of(listing.table)[-1]), "")
+    total = [{"stop_at": f"^{re.escape(last)},"}] if is_called_total(last) else []
+    for extra, choice in product([{}, *total, {"short_rows": "pad"}], choices):
+        container = {"kind": "html", **choice, **({"header_rows": levels} if levels > 1 else {}), **extra}
         try:
-            if read(markup, container, fields) == expected:
+            if read(markup, container, fields) == values:
                 return Sketch({"container": container}, fields)
         except Held:
             continue
     return None
 
 
-def _with_spans(listing: Listing, whole: Mapping[str, Place]) -> Values:
-    """A cell that spans rows is a value of each."""
-    tables = dict.fromkeys(next(row.iterancestors("table")) for row in listing.rows)
-    if not any(table.find(".//*[@rowspan]") is not None for table in tables):
-        return {}
-    grid = {row: cells for t in tables for row, cells in zip(rows_of(t), cells_of(rows_of(t)), strict=True)}
-    columns = {name: listing.header.index(p.label) for name, p in whole.items() if p.label in listing.header}
-    cells = {name: [grid.get(row, [])[n : n + 1] for row in listing.rows] for name, n in columns.items()}
-    return {name: [value_of(c[0], None) if c and c[0] is not None else None for c in v] for name, v in cells.items()}
+def _by_selectors(markup: str, listing: Listing, places: Mapping[str, Place], values: Values) -> Sketch:
+    sketch = Sketch({}, [field_of(name, place) for name, place in places.items()])
+    for field in sketch.fields:
+        place, wanted = places[field.name], values[field.name]
+        if not place.is_column or _selected(listing, place.extract) == wanted:
+            continue
+        # A label finds nothing in a row that has more or fewer cells than the header.
+        number = listing.header.index(place.label) + 1 if place.label in listing.header else 1
+        counted = CssSelector(strategy="css", selector=f":scope > :nth-child({number})")
+        if _selected(listing, counted) == wanted:
+            field.extract = {"strategy": "css", "selector": counted.selector}
+        else:
+            said = f"Some rows have more or fewer cells than the header, and {field.name} is empty in those."
+            sketch.questions.append(Question(f"fields.{field.name}.extract", f"{said} Are they records?"))
+    _add_rows(sketch, listing)
+    return sketch
+
+
+def _add_rows(sketch: Sketch, listing: Listing) -> None:
+    """By the first selector under which the fields find what they do in the rows, and nothing elsewhere."""
+    extracts = {field.name: _SELECTOR.validate_python(field.extract) for field in sketch.fields}
+
+    def records_in(rows: list[Element]) -> list[tuple[str | None, ...]]:
+        return [
+            row for row in zip(*FieldSelectors(extracts, set()).read(rows).values.values(), strict=True) if any(row)
+        ]
+
+    wanted, tried = records_in(listing.rows), []
+    for container in islice(listing.containers(), _MOST_CONTAINERS):
+        tried.append((records_in(rows_in(listing.page.root, Html.model_validate(container))), container))
+        if tried[-1][0] == wanted:
+            break
+    anything = {"kind": "html", "rows": tag_of(listing.rows[0])}
+    found, sketch.entry["container"] = min(
+        tried, key=lambda pair: abs(len(pair[0]) - len(wanted)), default=([], anything)
+    )
+    if found != wanted:
+        said = f"The list has {len(wanted):,} records, but the nearest selector for its rows gives {len(found):,}."
+        sketch.questions.append(Question("container.rows", f"{said} Which of the rows in the preview belong?"))
+
+
+def _selected(listing: Listing, extract: Selector) -> list[str | None]:
+    return FieldSelectors({"": extract}, set()).read(listing.rows).values[""]
+
+
+def _values_of(listing: Listing, place: Place) -> list[str | None]:
+    if not place.is_column:
+        return _selected(listing, place.extract)
+    cells = (cell_under(listing.page, row, place.label) for row in listing.rows)
+    return [None if cell is None else value_of(cell, None) for cell in cells]
 
 
 def _unmatched(places: Mapping[str, Place], values: Values) -> Iterator[Question]:
