@@ -5,9 +5,11 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import Any, Self
 
 from scrapy.crawler import AsyncCrawlerRunner
-from scrapy.settings import Settings
+from scrapy.settings import BaseSettings, Settings, SettingsAttribute
 from scrapy.utils.conf import closest_scrapy_cfg
 from scrapy.utils.project import get_project_settings
 
@@ -19,6 +21,29 @@ from catalog_crawler.storage.runs import RunRecord
 
 Outcome = RunRecord | CatalogCrawlerError
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class QuickToCopy(Settings):
+    """Each crawler copies the settings. Scrapy's deep copy of them takes a sixth of a small run."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        copied: Self = _copy_as(cls, settings)
+        return copied
+
+    def copy(self) -> Self:
+        return self.of(self)
+
+
+def _copy_as(kind: Any, settings: BaseSettings) -> Any:
+    copied = kind.__new__(kind)
+    copied.frozen, copied.attributes = settings.frozen, {}
+    for name, attribute in settings.attributes.items():
+        if not isinstance(value := attribute.value, (str, int, float, type(None))):
+            value = _copy_as(type(value), value) if isinstance(value, BaseSettings) else deepcopy(value)
+        own = copied.attributes[name] = SettingsAttribute.__new__(SettingsAttribute)
+        own.value, own.priority = value, attribute.priority
+    return copied
 
 
 def crawl_settings(overrides: dict[str, str]) -> Settings:
@@ -50,7 +75,7 @@ async def _crawl_all(
     on_outcome: Callable[[str, Outcome], None],
     gives_up: Callable[[], bool],
 ) -> None:
-    runner = AsyncCrawlerRunner(settings)
+    runner = AsyncCrawlerRunner(QuickToCopy.of(settings))
     places = asyncio.Semaphore(max(1, settings.getint("CATALOG_CONCURRENT_SOURCES")))
     stopping: list[asyncio.Task[None]] = []
     _on_stop_signal(lambda: stopping.append(asyncio.create_task(runner.stop())))

@@ -104,10 +104,10 @@ class Run:
             self.record.decision, self.record.decided_by = "released", released_by
         self.folders = workspace.folders(self.record)
         self._joined = LatestRuns(workspace, self.source)
-        history = History(
-            runs.last_published(version.name, before=collected, with_rows=True),
-            runs.last_fetched(version.name, before=collected),
-        )
+        self._previous = last_good = None if original else runs.last_published(version.name)
+        if original or (last_good and not (last_good.records and last_good.collected_at < collected)):
+            last_good = runs.last_published(version.name, before=collected, with_rows=True)
+        history = History(last_good, runs.last_fetched(version.name, before=collected))
         door = stand_ins.door if stand_ins else Door(workspace.ledger, policy, version.name, self.record.run_id)
 
         def memory_of(output: Source) -> Memory:
@@ -126,7 +126,6 @@ class Run:
         self._reads_names = any(isinstance(extract, Url | FileName) for _, extract in extracts)
         # With a repair accepted or revoked, or under another policy, the same bytes may give other rows.
         self._healing_rules = [policy.healing.apply, *workspace.ledger.repairs.decisions(version.name)]
-        self._previous = None if original else runs.last_published(version.name)
         self._is_incremental = self.source.entry.is_incremental
         earlier = workspace.folders(self._previous).raw.listed() if self._previous and not self._is_incremental else []
         self.previous_files = [file for file in earlier if file.is_data]

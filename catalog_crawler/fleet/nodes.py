@@ -63,7 +63,7 @@ class Node:
 
     def start_worker(self, kind: str) -> str:
         job = f"{kind}-{secrets.token_hex(6)}"
-        # The first time, Scrapyd starts a process to list the spiders before it answers.
+        # Scrapyd may start a process to list the spiders before it answers.
         self.call(
             "schedule", timeout=120, project=PROJECT, spider="source", jobid=job, setting=f"CATALOG_WORKER={kind}"
         )

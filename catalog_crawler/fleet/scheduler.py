@@ -60,7 +60,7 @@ class Scheduler:
 
     def tick(self) -> None:
         if (wait := self._schedules.seconds_to_next_slot()) is not None and wait <= 0:
-            while self._schedules.queue_due() == BATCH:
+            while self._schedules.queue_due():
                 pass
         if (moment := time.monotonic()) >= self._next_report:
             self._members.report("scheduler", self.name, ALIVE_SECONDS)

@@ -16,6 +16,7 @@ from scrapy.settings import Settings
 
 from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.logs import tagged, trace_of
+from catalog_crawler.crawling.runner import QuickToCopy
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.engine.recovery import reclaim
 from catalog_crawler.fleet.chores import Chores
@@ -74,7 +75,7 @@ class Worker:
         for number in (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ():
             loop.add_signal_handler(number, self.stop)
         patience = idle_seconds if idle_seconds is not None else _IDLE_SECONDS_ALONE if self._alone else _IDLE_SECONDS
-        runner = AsyncCrawlerRunner(self._settings)
+        runner = AsyncCrawlerRunner(QuickToCopy.of(self._settings))
         with Chores() as chores:
             chores.every(0.5, "heartbeat", self._beat)
             chores.every(5, "watchdog", self._end_if_stalled)
@@ -155,12 +156,12 @@ class Worker:
     def _assign(self, lease: Lease) -> Assignment | None:
         """The attempt is bound to the version that is approved now."""
         versions = self._workspace.ledger.versions
-        version = self._workspace.approved(lease.source)
         # The one that is kept has been parsed already.
-        if (known := self._versions.get(lease.source)) is None or known != version:
-            known = self._versions[lease.source] = version
+        if (known := self._versions.get(lease.source)) is None or known.number != lease.claimed.version:
+            known = self._versions[lease.source] = self._workspace.approved(lease.source)
         try:
-            versions.require_active(lease.source)
+            if lease.claimed.retired_at:
+                versions.require_active(lease.source)
         except InvalidRequest as retired:
             lease.finish(
                 replace(lease.record(), state=State.FAILED, finished_at=now(), diagnosis=str(retired)), is_final=True

@@ -68,7 +68,7 @@ def parse_cron(text: str) -> Cron:
         _spelt_out(month, "month", 1, 12, _MONTHS),
         ",".join(_weekday(term, sunday=len(year)) for term in weekday.split(",")),
     )
-    years = sorted(_values(year[0] if year else "*", "year", 1970, _LAST_YEAR))
+    years = tuple(sorted(_values(year[0] if year else "*", "year", 1970, _LAST_YEAR)))
     cron = Cron(" ".join(plain), years, int(near[1]) if near else None)
     try:
         if cron.after(0, UTC) is not None:

@@ -69,13 +69,20 @@ class Timetable:
         """The slots after `start`, up to and with `end`. Those of cron are counted up to 10,000."""
         if isinstance(self.rule, int):
             return max(0, round(((self.before(end) or 0) - (self.before(start) or 0)) / self.rule))
-        count = 0
-        while count < _MOST_COUNTED and (slot := self.after(start)) is not None and slot <= end:
-            count, start = count + 1, slot
-        return count
+        last = self.before(end) if self._has_slot(start, end) else None
+        return 0 if last is None else _count(self.rule, self.zone, start - self.offset, last - self.offset)
 
     def _has_slot(self, start: float, end: float) -> bool:
         return (slot := self.after(start)) is not None and slot <= end
+
+
+@lru_cache(maxsize=256)
+def _count(cron: "Cron", zone: tzinfo, start: float, end: float) -> int:
+    """After downtime, many sources ask the same."""
+    count = 0
+    while count < _MOST_COUNTED and (slot := cron.after(start, zone)) is not None and slot <= end:
+        count, start = count + 1, slot
+    return count
 
 
 def timetable_of(entry: "Entry") -> Timetable | None:

@@ -1,10 +1,11 @@
 """A worker's right to a queued run. Whatever an attempt writes to the ledger is written only while its lease holds."""
 
 import secrets
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
@@ -14,20 +15,31 @@ from catalog_crawler.spec.fleet import Fleet, seconds
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.fleet_tables import Stage, clock, moment, readable, run_queue, schedules
-from catalog_crawler.storage.runs import RunRecord, State, columns_of, write_finish
-from catalog_crawler.storage.tables import runs
+from catalog_crawler.storage.runs import RunRecord, State, write_finish, write_record
+from catalog_crawler.storage.tables import approvals, runs
+from catalog_crawler.storage.versions import retirements
 
 # So many runs of one site may be under way in a worker. More would only wait for its budget, in others' places.
 MOST_OF_A_SITE = 48
 _Q, _S = run_queue.c, schedules.c
 _OTHER = run_queue.alias("other").c
-_ROWS = select(run_queue, _S.site, _S.version, (_Q.alone | _S.alone).label("needs_solitude")).join(
-    schedules, _S.source == _Q.source
+_SOLITARY = _Q.alone | _S.alone
+_IN_QUEUE = select(_Q.run_id, _Q.source, _S.site).join(schedules, _S.source == _Q.source)
+_APPROVED = select(approvals.c.number).where(approvals.c.source == _Q.source).order_by(approvals.c.id.desc()).limit(1)
+# All that an attempt must know to begin, for a whole batch at once.
+_CLAIMED = (
+    select(run_queue, _S.site, _SOLITARY.label("needs_solitude"), runs.c.attempt, runs.c.trace_id)
+    .add_columns(_APPROVED.scalar_subquery().label("version"), retirements.c.retired_at)
+    .join(schedules, _S.source == _Q.source)
+    .join(runs, runs.c.run_id == _Q.run_id)
+    .outerjoin(retirements, retirements.c.source == _Q.source)
+    .where(_Q.run_id.in_(bindparam("ids", expanding=True)))
+    .order_by(_Q.ready_at, _Q.run_id)
 )
 _IS_BUSY = select(_OTHER.run_id).where(_OTHER.source == _Q.source, _OTHER.stage == Stage.LEASED).exists()
 _CAN_START = (_Q.stage == Stage.WAITING, _Q.ready_at <= bindparam("now"), _S.paused_at.is_(None), ~_IS_BUSY)
-_HELD = select(run_queue).where(_Q.run_id == bindparam("id"), _Q.token == bindparam("held"))
-_CHANGE = update(run_queue).where(_Q.run_id == bindparam("id"))
+_IS_HELD = _Q.run_id == bindparam("id"), _Q.token == bindparam("held")
+_HELD, _CHANGE = select(_Q.run_id).where(*_IS_HELD), update(run_queue).where(*_IS_HELD)
 _FREED = {"token": None, "lease_until": None}
 
 
@@ -41,8 +53,10 @@ class Lease:
     database: Database
     rules: Fleet
     token: str
-    # The run's row in the queue when it was claimed, with its source's site and version.
+    # The run's row in the queue, which only the holder changes, with the state of its record and its source.
     claimed: Row[Any]
+    claimed_at: float
+    _made_at: float = field(default_factory=time.monotonic)
     # Set when its worker is told to stop, which is no fault of the run's.
     is_interrupted: bool = False
     is_settled: bool = False
@@ -59,11 +73,10 @@ class Lease:
         with self.database.reading() as connection:
             self.require(connection)
 
-    def require(self, connection: Connection) -> Row[Any]:
+    def require(self, connection: Connection) -> None:
         """A lease that has expired holds until it is taken over, so no clock decides who may publish."""
-        if (row := connection.execute(_HELD, {"id": self.run_id, "held": self.token}).first()) is None:
+        if connection.execute(_HELD, {"id": self.run_id, "held": self.token}).first() is None:
             raise LeaseLost
-        return row
 
     def record(self) -> RunRecord:
         with self.database.reading() as connection:
@@ -71,33 +84,29 @@ class Lease:
             self.require(connection)
         return RunRecord.from_dict(dict(stored))
 
-    def begin(self, record: RunRecord) -> None:
-        with self.database.writing() as connection:
-            if self.require(connection).began_at is None:
-                connection.execute(_CHANGE, {"id": self.run_id, "began_at": clock(connection)})
-            connection.execute(update(runs).where(runs.c.run_id == self.run_id), columns_of(record))
-
     def next_attempt(self, record: RunRecord) -> None:
         """Makes a new record the queued run's."""
-        queued = select(runs.c.attempt, runs.c.trace_id).where(runs.c.run_id == self.run_id)
-        with self.database.reading() as connection:
-            attempt, record.trace_id = connection.execute(queued).one()
-        record.run_id, record.attempt = self.run_id, attempt + (self.claimed.began_at is not None)
+        record.run_id, record.trace_id = self.run_id, self.claimed.trace_id
+        record.attempt = self.claimed.attempt + (self.claimed.began_at is not None)
+
+    def begin(self, record: RunRecord) -> None:
+        with self._writing(durable=True) as connection:
+            self._change(connection, {"began_at": self.claimed.began_at or self._now()})
+            write_record(connection, record)
 
     def put_back(self, wait: float = 0) -> None:
         """For a run that has not begun."""
-        with self.database.writing(durable=False) as connection:
-            self.require(connection)
-            later = {"ready_at": clock(connection) + wait} if wait else {}
-            connection.execute(_CHANGE, {"id": self.run_id, "stage": Stage.WAITING} | _FREED | later)
+        with self._writing(durable=False) as connection:
+            later = {"ready_at": self._now() + wait} if wait else {}
+            self._change(connection, {"stage": Stage.WAITING} | _FREED | later)
         self.is_settled = True
 
     def finish(
         self, record: RunRecord, *, not_before: float | None = None, is_final: bool = False, has_crashed: bool = False
     ) -> None:
         """A failed attempt with more to come leaves the record `queued`. Any other state is a verdict."""
-        with self.database.writing(durable=False) as connection:
-            row, now = self.require(connection), clock(connection)
+        with self._writing(durable=False) as connection:
+            row, now = self.claimed, self._now()
             change = {"stage": Stage.DONE, "ended_at": now}
             if record.state == State.FAILED and not is_final:
                 change = self._after_failure(connection, record, row, now, not_before or 0, has_crashed)
@@ -107,9 +116,22 @@ class Lease:
                 record.diagnosis = " ".join(filter(None, [record.diagnosis, _standing_in(row)]))
                 stretch = {"slots": row.missed, "first": moment(row.slot), "last": moment(row.last_slot)}
                 audit.record(connection, audit.SYSTEM, "slots_missed", self.source, run_id=self.run_id, **stretch)
-            connection.execute(_CHANGE, {"id": self.run_id} | _FREED | change)
+            self._change(connection, _FREED | change)
             write_finish(connection, record)
         self.is_settled = True
+
+    def _writing(self, *, durable: bool) -> AbstractContextManager[Connection]:
+        """Other sources write meanwhile. Claims and takeovers have no scope, and so exclude this."""
+        return self.database.writing(durable=durable, scope=f"lease:{self.source}")
+
+    def _change(self, connection: Connection, change: Mapping[str, Any]) -> None:
+        """Without the lease, the whole transaction is undone."""
+        if not connection.execute(_CHANGE, {"id": self.run_id, "held": self.token, **change}).rowcount:
+            raise LeaseLost
+
+    def _now(self) -> float:
+        """On the ledger's clock, without asking it."""
+        return self.claimed_at + time.monotonic() - self._made_at
 
     def _after_failure(
         self, connection: Connection, record: RunRecord, row: Row[Any], now: float, not_before: float, has_crashed: bool
@@ -152,8 +174,7 @@ class Fenced(Database):
 
     @contextmanager
     def writing(self, *, durable: bool = True, scope: str | None = None) -> Iterator[Connection]:
-        # No scope, since a lease is taken over outside it.
-        with self._lease.database.writing(durable=durable) as connection:
+        with self._lease.database.writing(durable=durable, scope=scope) as connection:
             self._lease.require(connection)
             yield connection
 
@@ -164,7 +185,7 @@ class Leases:
 
     def waits(self) -> dict[bool, float]:
         """How long the oldest run that could start has waited: of those that must be alone, and of the others."""
-        solitary = (_Q.alone | _S.alone).label("needs_solitude")
+        solitary = _SOLITARY.label("needs_solitude")
         query = select(solitary, func.min(_Q.ready_at)).join(schedules, _S.source == _Q.source).where(*_CAN_START)
         with self._database.reading() as connection:
             now = clock(connection)
@@ -172,24 +193,21 @@ class Leases:
 
     def claim(self, worker: str, most: int, *, alone: bool = False, sites: Mapping[str, int] = {}) -> list[Lease]:
         """At most one run of a source is leased at a time. `sites` counts the worker's runs that are under way."""
-        solitary, under_way = _Q.alone | _S.alone, Counter(sites)
+        under_way = Counter(sites)
         full = [site for site, count in sites.items() if count >= MOST_OF_A_SITE]
-        query = _ROWS.where(*_CAN_START, solitary if alone else ~solitary, _S.site.not_in(full))
+        query = _IN_QUEUE.where(*_CAN_START, _SOLITARY if alone else ~_SOLITARY, _S.site.not_in(full))
         with self._database.reading() as connection:
             if connection.execute(query.limit(1), {"now": clock(connection)}).first() is None:
                 return []
-        chosen: dict[str, Row[Any]] = {}
-        token = secrets.token_hex(8)
+        chosen: dict[str, str] = {}
         with self._database.writing(durable=False) as connection:
             now = clock(connection)
             in_turn = query.order_by(_Q.cause == "backfill", _Q.ready_at, _Q.run_id).limit(most)
             for row in connection.execute(in_turn, {"now": now}).all():
                 if row.source not in chosen and under_way[row.site] < MOST_OF_A_SITE:
-                    chosen[row.source] = row
+                    chosen[row.source] = row.run_id
                     under_way[row.site] += 1
-            held = {"stage": Stage.LEASED, "worker": worker, "token": token, "lease_until": self._until(now)}
-            connection.execute(update(run_queue).where(_Q.run_id.in_([row.run_id for row in chosen.values()])), held)
-        return [Lease(self._database, self._rules, token, row) for row in chosen.values()]
+            return self._grant(connection, list(chosen.values()), worker, now)
 
     def renew(self, leases: Collection[Lease]) -> set[str]:
         """Returns the ids of the runs whose leases were lost."""
@@ -209,16 +227,20 @@ class Leases:
 
     def _take(self, *conditions: ColumnElement[bool]) -> list[Lease]:
         """From here on the former holder fails its checks. If the taker dies too, the lease expires again."""
-        query, token = _ROWS.where(_Q.stage == Stage.LEASED, *conditions).limit(500), secrets.token_hex(8)
+        query = select(_Q.run_id).where(_Q.stage == Stage.LEASED, *conditions).limit(500)
         with self._database.reading() as connection:
             if connection.execute(query, {"now": clock(connection)}).first() is None:
                 return []
         with self._database.writing() as connection:
             now = clock(connection)
-            rows = connection.execute(query, {"now": now}).all()
-            taken = {"worker": None, "token": token, "lease_until": self._until(now)}
-            connection.execute(update(run_queue).where(_Q.run_id.in_([row.run_id for row in rows])), taken)
-        return [Lease(self._database, self._rules, token, row) for row in rows]
+            return self._grant(connection, list(connection.scalars(query, {"now": now})), None, now)
+
+    def _grant(self, connection: Connection, ids: list[str], worker: str | None, now: float) -> list[Lease]:
+        token = secrets.token_hex(8)
+        held = {"stage": Stage.LEASED, "worker": worker, "token": token, "lease_until": self._until(now)}
+        connection.execute(update(run_queue).where(_Q.run_id.in_(ids)), held)
+        rows = connection.execute(_CLAIMED, {"ids": ids})
+        return [Lease(self._database, self._rules, token, row, now) for row in rows]
 
     def _until(self, now: float) -> float:
         return now + seconds(self._rules.lease)

@@ -2,9 +2,10 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select, update
 
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage import audit
@@ -23,6 +24,16 @@ class State(StrEnum):
     QUARANTINED = "quarantined"
     SUPERSEDED = "superseded"
 
+
+# Those that every run makes are built once, since building a statement takes longer than running it.
+_OF_SOURCE = select(runs).where(runs.c.source == bindparam("source"))
+_IN_STATE = _OF_SOURCE.where(runs.c.state.in_(bindparam("states", expanding=True)))
+_IN_STATE = _IN_STATE.order_by(runs.c.collected_at, runs.c.run_id)
+_COLLECTIONS = _OF_SOURCE.where(runs.c.accepted_from.is_(None)).limit(1)
+_IS_EARLIER = runs.c.collected_at < bindparam("before")
+_LAST_FETCHED = _COLLECTIONS.where(runs.c.state.in_((State.PUBLISHED, State.UNCHANGED, State.QUARANTINED)), _IS_EARLIER)
+_LAST_FETCHED = _LAST_FETCHED.order_by(runs.c.run_id.desc())
+_REWRITE = update(runs).where(runs.c.run_id == bindparam("id"))
 
 EXIT_CODES = {State.PUBLISHED: 0, State.UNCHANGED: 0, State.QUARANTINED: 3}
 
@@ -153,30 +164,22 @@ class Runs:
 
     def in_state(self, source: str, *states: State) -> list[RunRecord]:
         """In the order of collection."""
-        query = select(runs).where(runs.c.source == source, runs.c.state.in_(states))
-        return self._fetch(query.order_by(runs.c.collected_at, runs.c.run_id))
+        return self._fetch(_IN_STATE, source=source, states=states)
 
     def last_published(
         self, source: str, *, schema_ref: str | None = None, before: str | None = None, with_rows: bool = False
     ) -> RunRecord | None:
-        conditions: list[ColumnElement[bool]] = [runs.c.source == source, runs.c.state == State.PUBLISHED]
-        conditions += [runs.c.accepted_from.is_(None)]
-        conditions += [runs.c.schema_ref == schema_ref] if schema_ref else []
-        conditions += [runs.c.collected_at < before] if before else []
-        conditions += [runs.c.records > 0] if with_rows else []
-        query = select(runs).where(*conditions).order_by(runs.c.collected_at.desc(), runs.c.run_id.desc())
-        return next(iter(self._fetch(query.limit(1))), None)
+        query = _last_published(bool(schema_ref), bool(before), with_rows)
+        return next(iter(self._fetch(query, source=source, schema_ref=schema_ref, before=before)), None)
 
     def last_fetched(self, source: str, *, before: str) -> RunRecord | None:
         """The last run that got all its bytes, whatever became of them."""
-        states = (State.PUBLISHED, State.UNCHANGED, State.QUARANTINED)
-        query = select(runs).where(runs.c.source == source, runs.c.state.in_(states), runs.c.collected_at < before)
-        query = query.where(runs.c.accepted_from.is_(None))
-        return next(iter(self._fetch(query.order_by(runs.c.run_id.desc()).limit(1))), None)
+        return next(iter(self._fetch(_LAST_FETCHED, source=source, before=before)), None)
 
-    def _fetch(self, query: "Select[*tuple[Any, ...]]", *, with_events: bool = False) -> list[RunRecord]:
+    def _fetch(self, query: "Select[*tuple[Any, ...]]", *, with_events: bool = False, **values: Any) -> list[RunRecord]:
         with self._database.reading() as connection:
-            found = {row["run_id"]: RunRecord.from_dict(dict(row)) for row in connection.execute(query).mappings()}
+            rows = connection.execute(query, values).mappings()
+            found = {row["run_id"]: RunRecord.from_dict(dict(row)) for row in rows}
             ids = list(found) if with_events else []
             for start in range(0, len(ids), _CHUNK):
                 of_runs = select(events).where(events.c.run_id.in_(ids[start : start + _CHUNK])).order_by(events.c.id)
@@ -186,17 +189,31 @@ class Runs:
         return list(found.values())
 
 
+@cache
+def _last_published(of_contract: bool, is_earlier: bool, with_rows: bool) -> "Select[*tuple[Any, ...]]":
+    conditions: list[ColumnElement[bool]] = [runs.c.state == State.PUBLISHED]
+    conditions += [runs.c.schema_ref == bindparam("schema_ref")] if of_contract else []
+    conditions += [_IS_EARLIER] if is_earlier else []
+    conditions += [runs.c.records > 0] if with_rows else []
+    return _COLLECTIONS.where(*conditions).order_by(runs.c.collected_at.desc(), runs.c.run_id.desc())
+
+
+def write_record(connection: Connection, record: RunRecord) -> None:
+    connection.execute(_REWRITE, columns_of(record) | {"id": record.run_id})
+
+
 def columns_of(record: RunRecord) -> dict[str, Any]:
     return {column.name: getattr(record, column.name) for column in runs.columns}
 
 
 def write_finish(connection: Connection, record: RunRecord) -> None:
-    connection.execute(update(runs).where(runs.c.run_id == record.run_id), columns_of(record))
-    # A run that is released has the events of when it was held.
-    kinds = select(events.c.kind, events.c.field, events.c.artifact).where(events.c.run_id == record.run_id)
-    told = set(connection.execute(kinds).all()) if record.drift_events else set()
-    if untold := [e for e in record.drift_events if (e.kind, e.field, e.artifact) not in told]:
-        connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in untold])
+    write_record(connection, record)
+    if record.drift_events:
+        # A run that is released or retried has the events of before.
+        kinds = select(events.c.kind, events.c.field, events.c.artifact).where(events.c.run_id == record.run_id)
+        told = set(connection.execute(kinds).all())
+        if untold := [e for e in record.drift_events if (e.kind, e.field, e.artifact) not in told]:
+            connection.execute(insert(events), [asdict(e) | {"run_id": record.run_id} for e in untold])
     if record.replaces and record.state == State.PUBLISHED:
         accepted = (runs.c.accepted_from == record.replaces) & (runs.c.state == State.PUBLISHED)
         replaced = (runs.c.source == record.source) & ((runs.c.run_id == record.replaces) | accepted)

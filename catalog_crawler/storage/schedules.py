@@ -1,6 +1,7 @@
 """Each source's next slot. Queuing a slot and moving past it are one transaction, so no slot is queued twice."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from catalog_crawler.storage.tables import runs
 from catalog_crawler.storage.versions import Version
 
 BATCH = 500
+_PLANNING_SECONDS = 1
 _S, _Q = schedules.c, run_queue.c
 # The version of a source that is retired.
 _NONE = 0
@@ -98,35 +100,67 @@ class Schedules:
             slot = connection.scalar(soonest)
             return None if slot is None else slot - clock(connection)
 
-    def queue_due(self) -> int:
-        """Returns how many sources were due. A slot that finds an earlier one still waiting joins that run."""
-        with self._database.writing(durable=False) as connection:
+    def queue_due(self) -> bool:
+        """Whether more may be due. The slots are worked out first, so that no other writer waits for that."""
+        with self._database.reading() as connection:
             now = clock(connection)
-            soonest = select(schedules).where(_S.next_slot <= now).order_by(_S.next_slot).limit(BATCH)
-            if not (due := connection.execute(soonest).all()):
-                return 0
-            scheduled = _Q.source.in_([row.source for row in due]), _Q.stage == Stage.WAITING, _Q.cause == "schedule"
-            found = connection.execute(select(_Q.source, _Q.run_id).where(*scheduled).order_by(_Q.slot))
-            waiting = {row.source: row.run_id for row in found}
-            entries, moved = [], []
-            for row in due:
-                timetable, slot = Timetable.of(row.source, **row.timing), row.next_slot
-                # A first run that is off the timetable stands for a slot that follows it closely.
-                is_first = isinstance(timetable.rule, int) and timetable.before(slot) != slot
-                covered = slot + timetable.rule / 2 if is_first and isinstance(timetable.rule, int) else slot
-                later = timetable.count(covered, now)
-                last = timetable.before(now) if later else slot
-                moved.append({"name": row.source, "next_slot": timetable.after(max(now, covered))})
-                if run_id := waiting.get(row.source):
-                    joined = update(run_queue).where(_Q.run_id == run_id)
-                    connection.execute(joined.values(missed=_Q.missed + later + 1, last_slot=last))
-                else:
-                    own = {"cause": "schedule", "asked_by": audit.SYSTEM, "due_at": slot, "slot": slot}
-                    record = new_run(row.source, row.version, row.schema_ref, now)
-                    entries.append((record, own | {"last_slot": last, "missed": later}))
-            enqueue(connection, entries)
-            connection.execute(update(schedules).where(_S.source == bindparam("name")), moved)
-        return len(due)
+            due = connection.execute(select(schedules).where(_S.next_slot <= now).order_by(_S.next_slot).limit(BATCH))
+            rows, stretches, give_up = due.all(), {}, time.monotonic() + _PLANNING_SECONDS
+        for row in rows:
+            stretches[row.source] = _Stretch.of(row, now)
+            if time.monotonic() > give_up:
+                break
+        if stretches:
+            with self._database.writing(durable=False) as connection:
+                _queue(connection, stretches, now)
+        return len(rows) == BATCH or len(stretches) < len(rows)
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """The slots of a source that are due: the first, and how many later ones there are up to the last."""
+
+    timing: dict[str, Any]
+    first: float
+    later: int
+    last: float
+    following: float | None
+
+    @classmethod
+    def of(cls, row: Any, now: float) -> "_Stretch":
+        timetable, first = Timetable.of(row.source, **row.timing), row.next_slot
+        covered = first
+        if isinstance(timetable.rule, int) and timetable.before(first) != first:
+            # A new source's first run is off the timetable, and stands for a slot that follows it closely.
+            covered += timetable.rule / 2
+        later = timetable.count(covered, now)
+        last = timetable.before(now) if later else first
+        return cls(row.timing, first, later, last or first, timetable.after(max(now, covered)))
+
+
+def _queue(connection: Connection, stretches: dict[str, _Stretch], now: float) -> None:
+    """Slots join the source's newest scheduled run if that still waits, so the slots of one run follow each other."""
+    other = run_queue.alias("other").c
+    has_later = select(other.run_id).where(other.source == _Q.source, other.slot > _Q.slot).exists()
+    joinable = _Q.source.in_([*stretches]), _Q.stage == Stage.WAITING, _Q.slot.is_not(None), ~has_later
+    waiting = {row.source: row.run_id for row in connection.execute(select(_Q.source, _Q.run_id).where(*joinable))}
+    entries, moved = [], []
+    for row in connection.execute(select(schedules).where(_S.source.in_([*stretches]))).all():
+        due = stretches[row.source]
+        if (row.next_slot, row.timing) != (due.first, due.timing):
+            # Another scheduler was quicker, or the source was changed.
+            continue
+        moved.append({"name": row.source, "next_slot": due.following})
+        if run_id := waiting.get(row.source):
+            joined = update(run_queue).where(_Q.run_id == run_id)
+            connection.execute(joined.values(missed=_Q.missed + due.later + 1, last_slot=due.last))
+        else:
+            own = {"cause": "schedule", "asked_by": audit.SYSTEM, "due_at": due.first, "slot": due.first}
+            record = new_run(row.source, row.version, row.schema_ref, now)
+            entries.append((record, own | {"last_slot": due.last, "missed": due.later}))
+    enqueue(connection, entries)
+    if moved:
+        connection.execute(update(schedules).where(_S.source == bindparam("name")), moved)
 
 
 def _described(version: Version) -> dict[str, Any]:

@@ -107,6 +107,16 @@ def test_missed_slots_become_one_run_that_says_so(both):
     assert fleet.load(both.workspace).missed_slots == 5
 
 
+def test_a_slot_joins_no_run_that_a_later_one_has_overtaken(bench):
+    bench.add(schedule="* * * * *")
+    bench.tick(), bench.tick(later=60)
+    [lease] = bench.leases.claim("a", 1)
+    bench.begin(lease)
+    bench.tick(later=60)
+    bench.sweep(), bench.work(), bench.tick(later=30)
+    assert [state for state, _ in bench.states()] == ["queued", "published", "queued"]
+
+
 def test_a_source_never_overlaps_itself(bench):
     bench.add(schedule="rate(1 minute)")
     bench.tick()
@@ -159,8 +169,8 @@ def test_triggers_are_limited_by_source_and_caller(bench):
 def test_a_queued_backfill_gives_way_and_is_not_queued_twice(bench, site):
     for day in (1, 2, 3):
         site.serve(f"/2026-01-0{day}.csv", f"n\n{day}\n")
-    discovery = {"kind": "template", "params": {"day": {"period": "1d"}}}
-    bench.space.add("s", site.url + "/{day:%Y-%m-%d}.csv", [field("n", "int")], discovery=discovery)
+    discovery = {"kind": "template", "params": {"day": {"period": "day"}}}
+    bench.space.add("s", site.url + "/{day:%Y-%m-%d}.csv", [field("n", "int")], discovery=discovery, timezone="UTC")
     command = "backfill", "s", "--from", "2026-01-01", "--to", "2026-01-02", "--queue", "--json"
     assert [len(bench.space.cli(*command).json) for _ in range(2)] == [2, 0]
     fleet.trigger(bench.workspace, "s", "2026-01-03/2026-01-03", by="tests")

@@ -6,13 +6,15 @@ from typing import Any
 
 from scrapyd import app
 from scrapyd.exceptions import ConfigError
+from scrapyd.interfaces import IEggStorage
 from scrapyd.spiderqueue import SqliteSpiderQueue
+from scrapyd.webservice import spider_list
 from twisted.application.internet import TCPServer
 from twisted.application.service import IServiceCollection
 from twisted.internet.defer import DeferredList
 from twisted.internet.error import ProcessExitedAlready
 
-from catalog_crawler.fleet.scrapyd import PARENT_VARIABLE, PARTING_SECONDS, end_with_parent, is_loopback
+from catalog_crawler.fleet.scrapyd import PARENT_VARIABLE, PARTING_SECONDS, PROJECT, end_with_parent, is_loopback
 
 
 class SourceQueue(SqliteSpiderQueue):  # type: ignore[misc]
@@ -39,6 +41,10 @@ def application(config: Any) -> Any:
     end_with_parent()
     os.environ[PARENT_VARIABLE] = str(os.getpid())
     built = app.application(config)
+    is_plain = dict(config.items("settings", default=[])).get(PROJECT) == "catalog_crawler.crawling.settings"
+    if is_plain and not built.getComponent(IEggStorage).list(PROJECT):
+        # Scrapyd would start a process to learn this, and answer nobody meanwhile. An egg makes it ask again.
+        spider_list.cache[PROJECT][None] = ["source"]
     launcher = IServiceCollection(built).getServiceNamed("launcher")
     for service in IServiceCollection(built):
         if isinstance(service, TCPServer):
