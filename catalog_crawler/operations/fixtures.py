@@ -73,7 +73,7 @@ def add_fixture(workspace: Workspace, name: str, run_id: str | None = None) -> P
         rows.sink_parquet(_joined_file(draft, other, pinned))
     for artifact in (artifact for artifact, own in run.by_artifact().items() if own.schema_ref):
         with _expected_file(draft, artifact).open("wb") as expected:
-            write_rows(scan(name, artifact=artifact, run_id=run.run_id, home=workspace.home), "jsonl", expected)
+            write_rows(scan(name, artifact=artifact, run_id=run.run_id, home=workspace), "jsonl", expected)
     # Git would otherwise change the bodies' line ends on some machines.
     (draft / ".gitattributes").write_text("* -text\n")
     shutil.rmtree(folder, ignore_errors=True)
@@ -123,7 +123,7 @@ def replay(workspace: Workspace, name: str) -> Replay:
             f"A repair was needed. {e.detail}" for e in outcome.drift_events if e.kind == "selector_repaired"
         ]
         for artifact, wanted in expected.items():
-            rows = list(plain_rows(scan(name, artifact=artifact, home=scratch.home).collect()))
+            rows = list(plain_rows(scan(name, artifact=artifact, home=scratch).collect()))
             _compare(result, artifact, outcome.by_artifact()[artifact], rows, wanted)
         for path in sorted(set(folder.glob("expected-*.jsonl")) - {_expected_file(folder, own) for own in expected}):
             result.faults.append(f"{path.name} is of an artifact that is no longer published. Add the fixture again.")

@@ -83,7 +83,9 @@ def _move_all(workspace: Workspace, target: Database, moved: Moved, by: str, on_
 
 def _move_zones(workspace: Workspace, target: Database, moved: Moved, by: str, on_progress: Progress) -> Moved:
     """The ledger is on PostgreSQL already."""
-    if not (bucket := workspace.bucket):
+    # The second is a move that stopped at its very end. Runs may have been published in the bucket since.
+    if not (bucket := workspace.bucket) or pairing.read_facts(target)[pairing.ZONES].startswith("s3:"):
+        pairing.require_marker(target, bucket or workspace.data)
         moved.was_done = True
         return moved
     _require_idle(workspace, database=target)

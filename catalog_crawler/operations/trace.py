@@ -24,7 +24,7 @@ def trace(
     artifact: str = MAIN,
 ) -> list[dict[str, Any]]:
     """`where` compares fields with their text in an export; for numbers, any spelling of the value will do."""
-    rows = scan(name, artifact=artifact, run_id=run_id, lineage=True, home=workspace.home)
+    rows = scan(name, artifact=artifact, run_id=run_id, lineage=True, home=workspace)
     fields = [column for column in rows.collect_schema() if column not in LINEAGE]
     for wanted in (*where, *filter(None, [field])):
         if wanted not in fields:

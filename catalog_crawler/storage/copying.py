@@ -47,7 +47,7 @@ def verified_counts(origin: Connection, target: Connection) -> dict[str, int]:
         if vars(ours) != vars(theirs):
             raise LedgerError(
                 f"The copy of the table {each.name} differs: it has {theirs.rows:,} rows, and the original "
-                f"{ours.rows:,}. Nothing is lost. Move to a new, empty database."
+                f"{ours.rows:,}. Nothing is lost. Move to a new database and a new prefix."
             )
         counts[each.name] = ours.rows
     return counts

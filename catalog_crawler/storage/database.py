@@ -96,7 +96,8 @@ class Database:
         except (DBAPIError, PoolTimeout) as error:
             cause = getattr(error, "orig", "all of this process's connections are busy")
             is_forbidden = getattr(cause, "sqlstate", None) == _INSUFFICIENT_PRIVILEGE
-            if isinstance(error, IntegrityError | ProgrammingError) and not is_forbidden:
+            is_mistake = isinstance(error, ProgrammingError) and error.statement and not is_forbidden
+            if is_mistake or isinstance(error, IntegrityError):
                 raise
             advice = "Check the disk's free space and the file's permissions, and that no other program holds it."
             if self.is_shared:

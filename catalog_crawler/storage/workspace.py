@@ -14,6 +14,7 @@ from catalog_crawler.storage.database import LEDGER_URL, ledger_url
 from catalog_crawler.storage.ledger import Ledger
 from catalog_crawler.storage.locks import Lock
 from catalog_crawler.storage.memos import Memos
+from catalog_crawler.storage.pairing import MARKER, require_pair
 from catalog_crawler.storage.private import Private
 from catalog_crawler.storage.stored import read_stored
 from catalog_crawler.storage.zones import ZONES, RunFolders, Zones
@@ -57,6 +58,8 @@ class Workspace(Catalog):
             settings = f"{LEDGER_URL} ({moved['ledger']})"
             settings += f" and CATALOG_ZONES_URL ({moved['zones']})" if moved["zones"] else ""
             raise InvalidRequest(f"{workspace.home} was moved. Set {settings}.")
+        if not workspace.is_shared and (workspace.data / MARKER).is_file():
+            raise InvalidRequest(f"The ledger of {workspace.home} is on PostgreSQL. Set {LEDGER_URL}.")
         if not (workspace.home / "catalog").is_dir() and not workspace.has_ledger:
             advice = "Run `catalog-crawler init`, or set CATALOG_HOME."
             raise InvalidRequest(f"{workspace.home} is not a workspace: it has no catalog folder. {advice}")
@@ -71,8 +74,6 @@ class Workspace(Catalog):
         with self._opening:
             ledger = vars(self).get("ledger") or Ledger(self.ledger_place)
             if self.is_shared:
-                from catalog_crawler.storage.pairing import require_pair
-
                 require_pair(ledger.database, self.bucket or self.data, self.local_ledger)
             vars(self)["ledger"] = ledger
         return ledger

@@ -95,7 +95,11 @@ def test_the_ledger_may_move_first_and_the_zones_later(site, space, point, next_
     assert space.cli("move", "--json").json["files"] == 0
     assert space.run("s")["state"] == "unchanged"
     point()
+    marker = (space.home / "data/ledger.json").read_bytes()
     assert space.cli("move", "--json").json["files"] == 4
+    # As if it had been killed before its last step, and the fleet had gone on.
+    space.write("data/ledger.json", marker)
+    assert space.cli("reprocess", "s").code == 0 and space.cli("move", "--json").json["was_done"]
     point(zones="")
     assert "the same CATALOG_ZONES_URL" in space.cli("runs").err
     point(), next_node()

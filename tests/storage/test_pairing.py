@@ -11,6 +11,9 @@ def test_a_shared_ledger_with_local_zones_serves_one_home(site, space, postgres_
     monkeypatch.setenv("CATALOG_LEDGER_URL", postgres_url)
     space.add("s", site.serve("/a", ROWS), FIELDS)
     assert space.run("s")["state"] == "published"
+    with monkeypatch.context() as patch:
+        patch.delenv("CATALOG_LEDGER_URL")
+        assert "is on PostgreSQL" in refusal(space)
     next_node()
     assert f"{space.home}/data, not in" in refusal(space)
 

@@ -153,3 +153,10 @@ def test_a_setting_that_is_no_address_is_refused_and_not_repeated(space, monkeyp
     monkeypatch.setenv("CATALOG_LEDGER_URL", url)
     done = space.cli("runs")
     assert done.code == 2 and "must look like postgresql://" in done.err and "planted" not in done.err
+
+
+def test_a_wrong_password_database_or_option_is_explained(space, postgres_url, monkeypatch):
+    for url in (postgres_url.replace(PASSWORD, "planted"), f"{postgres_url}x", f"{postgres_url}?pasword=planted"):
+        monkeypatch.setenv("CATALOG_LEDGER_URL", url)
+        done = space.cli("runs")
+        assert done.code == 1 and "cannot be used" in done.err and "planted" not in done.err
