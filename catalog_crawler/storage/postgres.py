@@ -3,6 +3,7 @@
 import hashlib
 import json
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,7 +15,8 @@ from psycopg.adapt import Dumper, Loader
 from psycopg.pq import TransactionStatus
 from sqlalchemy import URL, Column, Connection, Engine, String, create_engine, event
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DisconnectionError, OperationalError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 # The server ends a transaction whose client has been silent this long, which is sooner than others stop waiting.
 FROZEN_SECONDS = 20
@@ -22,6 +24,8 @@ WAIT_SECONDS = 30
 _KEPT_CONNECTIONS, _MOST_CONNECTIONS = 2, 6
 # Fewer than the connections, so that writers who wait for a lock never leave its holder without one to read with.
 _WRITERS = threading.BoundedSemaphore(_MOST_CONNECTIONS - 2)
+# A connection that answered so lately is not asked whether it is alive, which would be a third of all round trips.
+_TRUSTED_SECONDS = 0.1
 _NETWORK = {
     "application_name": "catalog-crawler",
     "connect_timeout": "10",
@@ -42,7 +46,7 @@ def engine_for(url: URL) -> Engine:
     engine = create_engine(
         url,
         connect_args=options | {"autocommit": True, "client_encoding": "utf8"},
-        pool_pre_ping=True,
+        pool_use_lifo=True,
         pool_size=_KEPT_CONNECTIONS,
         max_overflow=_MOST_CONNECTIONS - _KEPT_CONNECTIONS,
         pool_timeout=2 * WAIT_SECONDS,
@@ -52,6 +56,8 @@ def engine_for(url: URL) -> Engine:
     )
     engine.dialect.ddl_compiler = _InByteOrder
     event.listen(engine, "connect", _adapt)
+    event.listen(engine, "checkin", _note_use)
+    event.listen(engine, "checkout", _replace_if_dead)
     return engine
 
 
@@ -104,9 +110,22 @@ class _Number(Loader):
         return int(digits) if (digits := bytes(data)).lstrip(b"-").isdigit() else float(digits)
 
 
-def _adapt(driver: psycopg.Connection[Any], _: object) -> None:
+def _adapt(driver: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
+    _note_use(driver, entry)
     driver.adapters.register_dumper(str, _Text)
     driver.adapters.register_loader("numeric", _Number)
+
+
+def _note_use(_: object, entry: ConnectionPoolEntry) -> None:
+    entry.info["used_at"] = time.monotonic()
+
+
+def _replace_if_dead(driver: psycopg.Connection[Any], entry: ConnectionPoolEntry, _: object) -> None:
+    if time.monotonic() - entry.info["used_at"] > _TRUSTED_SECONDS:
+        try:
+            driver.execute("SELECT 1")
+        except psycopg.Error as error:
+            raise DisconnectionError from error
 
 
 def _to_json(value: Any) -> str:

@@ -91,6 +91,14 @@ def test_an_outage_is_named_without_the_password_and_takes_the_locks(database, p
         lock.require_held()
 
 
+def test_a_restart_between_two_uses_goes_unnoticed(database, postgres, monkeypatch):
+    monkeypatch.setattr("catalog_crawler.storage.postgres._TRUSTED_SECONDS", 0.01)
+    with database.writing() as connection:
+        audit.record(connection, "someone", "write", "s")
+    postgres.restart(crash=True)
+    assert len(audit.trail(database, None, 9)) == 1
+
+
 def test_locks_share_a_connection_and_are_freed_by_a_kill(database, postgres, postgres_url):
     locks = [LedgerLock(database, str(number)) for number in range(32)]
     assert all(lock.acquire(wait=False) for lock in locks)
