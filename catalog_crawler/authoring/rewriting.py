@@ -18,8 +18,10 @@ def rewritten(document: Document, data: dict[str, Any]) -> str:
         return document.text
     # Aliases, merges and an unquoted `decimal(6,2)` between braces do not always survive. Then the meaning comes first.
     with suppress(YAMLError, InvalidDocument, LookupError):
-        text = _dumped(_merged(_yaml().load(document.text), document.data, data))
-        if Document.parse("", text).data == data:
+        node = _yaml().load(document.text)
+        text = _dumped(_merged(node, document.data, data))
+        # A file that is written as JSON would come out on one line.
+        if not node.fa.flow_style() and Document.parse("", text).data == data:
             return text
     return _dumped(CommentedMap((key, _new(value)) for key, value in data.items()))
 

@@ -28,7 +28,7 @@ from catalog_crawler.operations.proposals import parsed
 from catalog_crawler.operations.sampling import Sampler, sampling
 from catalog_crawler.reading.containers.json_records import find_rows
 from catalog_crawler.spec.document import Document
-from catalog_crawler.spec.errors import FetchFailed, InvalidRequest
+from catalog_crawler.spec.errors import FetchFailed, InvalidRequest, listed
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.workspace import Workspace
@@ -93,7 +93,9 @@ def promote(workspace: Workspace, name: str, *, public_only: bool = False) -> Pr
     comparison, questions = compare_frames(after, before, source.contract.key), [*found.sketch.questions, *doubts]
     counts = f"The API gives {len(after):,} rows and the page {len(before):,}"
     if not comparison.is_same:
-        questions.append(Question("rows", f"{counts}, and they differ. Is the API right? See the comparison."))
+        changed = [f"{field} differs in {count:,}" for field, count in comparison.fields.items() if count]
+        alone = f"{comparison.extra:,} are only in the API and {comparison.missing:,} only on the page"
+        questions.append(Question("rows", f"{counts}: {listed([alone, *changed])}. Is the API right?"))
     notes = [*found.notes, *found.sketch.notes, *[f"{counts}, with the same values."] * comparison.is_same]
     notes += ["The entry's steps were written for the page, and are left out."] * bool(source.entry.steps)
     return Promotion(

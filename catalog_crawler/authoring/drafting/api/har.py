@@ -34,7 +34,7 @@ def read_har(path: Path) -> Capture:
     try:
         timed = sorted(entries, key=lambda entry: str(entry.get("startedDateTime", "")))
         found = [(entry, _exchange(entry)) for entry in timed if re.match(r"https?://", entry["request"]["url"])]
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         # The error's own words could quote a token.
         raise InvalidRequest(f"{path} has a request that is not written as HAR has it. {_ADVICE}") from None
     if not found:

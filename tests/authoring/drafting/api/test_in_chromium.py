@@ -1,9 +1,8 @@
-import json
 from itertools import count
 
 import pytest
 
-from catalog_crawler.operations.promotion import find_api, promote, suggests_api
+from catalog_crawler.operations.promotion import find_api, suggests_api
 from tests.authoring.drafting.api.portal import KEY, NAMES, PORTS, api, by_page, collected, part
 from tests.support import HTML, css
 
@@ -120,19 +119,19 @@ def test_a_source_is_promoted_under_its_contract_with_its_rows_compared(portal, 
         {"kind": "html", "rows": "tbody tr"},
         contract={"key": ["vessel"]},
     )
-    promotion = promote(workspace, "vessels")
-    assert promotion.contract_text == workspace.read("schemas/vessels@v1.yaml")
-    assert promotion.rows["vessel"].to_list() == NAMES
-    assert promotion.rows.row(1, named=True)["harbour"] == "Sines"
-    comparison = json.loads(json.dumps(promotion.comparison, default=str))
-    assert (comparison["is_same"], comparison["matched"], comparison["extra"], comparison["missing"]) == (
-        False,
-        10,
-        13,
-        0,
-    )
-    assert "23 rows and the page 10" in promotion.questions[0].text
+    contract = workspace.read("schemas/vessels@v1.yaml")
+    proposed = space.cli("propose", "--from", "vessels", "--json").json
+    comparison = proposed["comparison"]
+    assert [comparison[key] for key in ("is_same", "matched", "extra", "missing")] == [False, 10, 13, 0]
+    assert "13 are only in the API" in proposed["questions"][0]["text"]
     assert workspace.approved("vessels").source.entry.container.kind == "html"
+
+    assert space.cli("approve", proposed["id"], "--by", "tests").code == 0
+    assert space.run("vessels")["state"] == "published"
+    rows = space.export("vessels")
+    assert [row["vessel"] for row in rows] == NAMES
+    assert (rows[1]["harbour"], rows[1]["draught_m"]) == ("Sines", "6.25")
+    assert workspace.read("schemas/vessels@v1.yaml") == contract
 
 
 @pytest.mark.parametrize(
