@@ -1,5 +1,7 @@
 """The command line. A command's module is imported when it is called, so that each starts quickly."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -41,6 +43,10 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # The process is ours. By default, the collector would search the modules again and again as they load.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Collected text need not fit the terminal's encoding.

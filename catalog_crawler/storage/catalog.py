@@ -1,4 +1,9 @@
-"""The YAML files that people edit: entries, contracts and the policy."""
+"""The YAML files that people edit: entries, contracts and the policy.
+
+Their models load with the first file, so that a command which reads only the ledger starts quickly.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Callable
@@ -9,13 +14,11 @@ from typing import TYPE_CHECKING
 from w3lib.encoding import read_bom
 
 from catalog_crawler.spec.built_in import built_in_contract
-from catalog_crawler.spec.contract import Contract
-from catalog_crawler.spec.document import Document
-from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.errors import InvalidDocument, InvalidRequest, Mistake, suggest
-from catalog_crawler.spec.source import Source
 
 if TYPE_CHECKING:
+    from catalog_crawler.spec.document import Document
+    from catalog_crawler.spec.source import Source
     from catalog_crawler.storage.versions import Version
 
 POLICY_FILE = "policy.yaml"
@@ -55,6 +58,9 @@ class Catalog:
         return self._stems("schemas")
 
     def draft(self, name: str) -> Draft:
+        from catalog_crawler.spec.entry import Entry
+        from catalog_crawler.spec.source import Source
+
         if not self.has_entry(name):
             raise InvalidRequest(f"There is no catalog/{name}.yaml. {suggest(name, self.entry_names())}")
         document = self.document(f"catalog/{name}.yaml")
@@ -83,6 +89,8 @@ class Catalog:
         return bool(built_in_contract(contract_path(ref))) or (self.home / contract_path(ref)).is_file()
 
     def contract_document(self, ref: str) -> Document:
+        from catalog_crawler.spec.contract import Contract
+
         document = self.document(f"schemas/{ref}.yaml")
         if (written := document.validate(Contract).ref) != ref:
             raise document.invalid(("schema",), f'is "{written}", but the file is {ref}.yaml. Make them agree.')
@@ -91,7 +99,7 @@ class Catalog:
     def policy_document(self) -> Document | None:
         return self.document(POLICY_FILE) if (self.home / POLICY_FILE).is_file() else None
 
-    def is_edited(self, version: "Version") -> bool:
+    def is_edited(self, version: Version) -> bool:
         """Whether the files now mean something else than what was approved. A node may have no files at all."""
         if not self.has_entry(version.name):
             return False
@@ -104,6 +112,8 @@ class Catalog:
             return True
 
     def document(self, path: str) -> Document:
+        from catalog_crawler.spec.document import Document
+
         return Document.parse(path, self.read(path))
 
     def read(self, path: str) -> str:

@@ -1,14 +1,18 @@
 """One line for each call to a model, and the answers. The day's lines are what the budgets are measured against."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sqlalchemy import Connection, func, insert, select, update
 
 from catalog_crawler.spec.errors import CatalogCrawlerError
-from catalog_crawler.spec.models import Models
 from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.tables import model_answers, model_calls
+
+if TYPE_CHECKING:
+    from catalog_crawler.spec.models import Models
 
 # A line stays `reserved` if its process is killed, and keeps counting, since the call may have been billed.
 Outcome = Literal["reserved", "answered", "invalid", "refused", "timed_out", "failed", "delegated"]

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from w3lib.url import safe_url_string
 
 from catalog_crawler.spec.errors import CatalogCrawlerError
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.stored import read_stored, write_stored
 

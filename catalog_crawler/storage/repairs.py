@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
 
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.runs import State

@@ -1,14 +1,19 @@
 """What all processes must know of routes: requests paid for, what worked, resting proxies and dataset jobs."""
 
+from __future__ import annotations
+
 import time
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from catalog_crawler.spec.errors import FetchFailed
-from catalog_crawler.spec.routes import RouteBudget
 from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.tables import dataset_jobs, proxy_rests, route_choices, route_spending
+
+if TYPE_CHECKING:
+    from catalog_crawler.spec.routes import RouteBudget
 
 
 class BudgetSpent(FetchFailed):

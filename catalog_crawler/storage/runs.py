@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select, update
 
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.tables import events, runs

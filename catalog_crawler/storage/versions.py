@@ -1,9 +1,12 @@
 """Approved versions of sources, and of the policy."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from sqlalchemy import (
     Column,
@@ -20,15 +23,17 @@ from sqlalchemy import (
     tuple_,
 )
 
-from catalog_crawler.spec.contract import Contract
-from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.errors import InvalidRequest
-from catalog_crawler.spec.names import MAIN
-from catalog_crawler.spec.policy import Policy
-from catalog_crawler.spec.source import Source
+from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.tables import approvals, artifact_contracts, metadata, policies, versions
+
+if TYPE_CHECKING:
+    from catalog_crawler.spec.contract import Contract
+    from catalog_crawler.spec.document import Document
+    from catalog_crawler.spec.policy import Policy
+    from catalog_crawler.spec.source import Source
 
 retirements = Table(
     "retirements",
@@ -60,6 +65,8 @@ class Version:
 
     @cached_property
     def source(self) -> Source:
+        from catalog_crawler.spec.source import Source
+
         return Source.from_definition(json.loads(self.definition))
 
     def contract_named(self, ref: str) -> Contract:
@@ -181,6 +188,8 @@ class Versions:
 
     def policy(self, on_disk: Document | None, by: str) -> Policy:
         """The policy in force. A changed file becomes a new version; without a file, the last one holds."""
+        from catalog_crawler.spec.policy import Policy
+
         newest = select(policies.c.number, policies.c.definition).order_by(policies.c.number.desc()).limit(1)
         if on_disk is None:
             with self._database.reading() as connection:

@@ -1,5 +1,7 @@
 """A workspace: the YAML files that people edit, beside the data that runs leave."""
 
+from __future__ import annotations
+
 import os
 import threading
 from functools import cached_property
@@ -7,7 +9,6 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from catalog_crawler.spec.errors import InvalidRequest
-from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.catalog import Catalog
 from catalog_crawler.storage.database import LEDGER_URL, ledger_url
@@ -20,6 +21,7 @@ from catalog_crawler.storage.stored import read_stored
 from catalog_crawler.storage.zones import ZONES, RunFolders, Zones
 
 if TYPE_CHECKING:
+    from catalog_crawler.spec.policy import Policy
     from catalog_crawler.storage.runs import RunRecord
     from catalog_crawler.storage.s3.bucket import Bucket
     from catalog_crawler.storage.versions import Version
@@ -48,7 +50,7 @@ class Workspace(Catalog):
         self._opening = threading.Lock()
 
     @classmethod
-    def find(cls, home: str | Path | None = None) -> "Workspace":
+    def find(cls, home: str | Path | None = None) -> Workspace:
         here = Path.cwd()
         project = next((folder for folder in (here, *here.parents) if (folder / "scrapy.cfg").is_file()), here)
         folder = Path(home or os.environ.get("CATALOG_HOME") or project).expanduser()
@@ -90,7 +92,7 @@ class Workspace(Catalog):
     def private(self) -> Private:
         return Private(self.data, Memos(self.ledger.database) if self.bucket else None)
 
-    def folders(self, record: "RunRecord") -> RunFolders:
+    def folders(self, record: RunRecord) -> RunFolders:
         return self.zones.folders(record)
 
     def lock(self, source: str) -> Lock:
@@ -112,7 +114,7 @@ class Workspace(Catalog):
     def policy(self, by: str = SYSTEM) -> Policy:
         return self.ledger.versions.policy(self.policy_document(), by)
 
-    def approved(self, name: str) -> "Version":
+    def approved(self, name: str) -> Version:
         if self.has_ledger and (version := self.ledger.versions.current(name)):
             return version
         self.draft(name)

@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.storage.errors import Fenced, ZonesError
 from catalog_crawler.storage.locks import FileLock, Lock
 from catalog_crawler.storage.raw import RawFolder
