@@ -4,9 +4,10 @@
 
 FOLDER has a folder per case, with the file, `case.json` and `expected.jsonl`. The drafter sees only the file.
 
-A case passes if the engine reads the file with the draft, objects to nothing, and at least 95% of the expected rows are
-found in the preview. A row is found if one previewed row holds each of its values as a whole cell, or as the label of a
-column where the case unpivots. Numbers are compared at the expected precision. Times are not compared: the cases give
+A case passes if the engine reads the file with the draft, objects to nothing, and at least 95% of the expected rows
+are found in the preview. A row is found if one previewed row holds each of its values as a whole cell, each field
+always in the same column. Only where the case has more rows than the file, as when it unpivots, may the column vary
+and a value be a column's label. Numbers are compared at the expected precision. Times are not compared: the cases give
 them in UTC, from a zone that only their task names, and a draft asks for that zone. Rows that a case filters out are
 no fault, so the stricter figure also demands the same number of rows.
 """
@@ -41,22 +42,23 @@ def spelling(value: Any, decimals: int | None) -> str | None:
 
 
 def share_found(draft: Draft, fields: list[dict[str, Any]], expected: list[dict[str, Any]]) -> float:
-    rows = as_cells(draft.rows).rows()
+    columns, is_reshaped = [column.to_list() for column in as_cells(draft.rows)], len(expected) > len(draft.rows)
     labels = {spelling((f.get("extract") or {}).get("column", f["name"]), None) for f in draft.contract["fields"]}
     holders: dict[str, tuple[int | None, dict[str | None, set[int]]]] = {}
     for field in (field for field in fields if field["type"] not in ("timestamp", "date")):
         written = [str(row[field["name"]]).partition(".")[2] for row in expected if row[field["name"]] is not None]
         is_number = field["type"].startswith(("int", "float", "decimal"))
         decimals = min(max(map(len, written), default=0), 6) if is_number else None
-        index = defaultdict(set)
-        for number, row in enumerate(rows):
-            for cell in filter(None, row):
-                index[spelling(cell, decimals)].add(number)
+        index, wanted = defaultdict(set), {spelling(row[field["name"]], decimals) for row in expected}
+        spelled = [[cell and spelling(cell, decimals) for cell in column] for column in columns]
+        for column in spelled if is_reshaped else [max(spelled, key=lambda cells: len(wanted & set(cells) - {None}))]:
+            for number, cell in enumerate(column):
+                index[cell].add(number)
         holders[field["name"]] = decimals, index
 
     def is_found(row: dict[str, Any]) -> bool:
         wanted = [(spelling(row[name], n), index) for name, (n, index) in holders.items() if row[name] is not None]
-        places = [index.get(text, set()) for text, index in wanted if text not in labels]
+        places = [index.get(text, set()) for text, index in wanted if not (is_reshaped and text in labels)]
         return not places or bool(set.intersection(*places))
 
     return sum(map(is_found, expected)) / len(expected)
@@ -67,7 +69,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--show", action="store_true", help="print each draft")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     cases = [path.parent for path in sorted(options.folder.glob("*/case.json"))]
     cases = [case for case in cases if not options.cases or case.name in options.cases]
     passed = exact = 0

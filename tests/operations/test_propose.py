@@ -49,7 +49,7 @@ def published(space):
 
 
 def replays(space):
-    done = space.cli("fixtures", "check", "port")
+    done = space.cli("fixtures", "test", "port")
     assert done.code == 0, done.out + done.err
     return True
 

@@ -11,10 +11,13 @@ from catalog_crawler.authoring.drafting.labels import names_identifier
 from catalog_crawler.authoring.drafting.numbers import Figures, figures_in
 from catalog_crawler.authoring.drafting.sketch import FieldSketch, Question
 from catalog_crawler.authoring.drafting.times import timing_of
-from catalog_crawler.spec.errors import quoted
+from catalog_crawler.spec.errors import listed, quoted
 
 NO_VALUE = r"(?i)^(?:[-–—]{1,3}|\.{1,3}|…|\?|#?n[/.]?[ad]\.?|nan|null|none)$"
 _SENTINEL = r"^-9{3,}(?:[.,](?:0+|9+))?$"
+_LIKE_A_NUMBER = r"^[-+]?\p{Sc}?[0-9][0-9., ]*%?$"
+_MOST_STRAYS = 0.25
+_CLOCK = r"^[0-2]?[0-9]:[0-5][0-9](?::[0-5][0-9])?$"
 _TRUTHS = ({"true", "false"}, {"yes", "no"})
 # A column that is full in fewer rows than this may well have gaps tomorrow.
 _ROWS_TO_REQUIRE = 20
@@ -50,7 +53,17 @@ def infer(sketches: Sequence[FieldSketch], texts: pl.DataFrame, delimiter: str |
         example = quoted(found.doubtful)
         advice = 'It stays text until you write a number type, with decimal_mark: "." or ",".'
         one.ask("decimal_mark", f"Does {example} have a decimal mark or a thousands separator? {advice}")
+    _ask_about_clock(typed, texts)
     return typed
+
+
+def _ask_about_clock(typed: Sequence[Typed], texts: pl.DataFrame) -> None:
+    days = [one for one in typed if one.keys["type"] == "date"]
+    words = [one.sketch.name for one in typed if one.keys["type"] == "string" and one.is_full]
+    clocks = [name for name in words if texts[name].str.contains(_CLOCK).all()]
+    if len(days) == 1 and clocks:
+        advice = f"To publish them as one instant, write {{type: timestamp, clock: {clocks[0]}, tz: ZONE}}."
+        days[0].ask("tz", f"In which time zone are {days[0].sketch.name} and {clocks[0]}? {advice}")
 
 
 def _type(typed: Typed, column: pl.Series, zone: str | None) -> Figures | None:
@@ -84,10 +97,21 @@ def _type(typed: Typed, column: pl.Series, zone: str | None) -> Figures | None:
             )
             figures = figures_in(label, values.filter(~values.is_in(sentinels)), is_declared=True)
     else:
+        _ask_about_strays(typed, column)
         return None
     if markers:
         typed.keys["null_values"], typed.is_full = [*sketch.keys.get("null_values", ()), *markers], False
     return figures
+
+
+def _ask_about_strays(typed: Typed, column: pl.Series) -> None:
+    """A few words among numbers may mean no value, or zero, or mark rows that are no data."""
+    values = column.drop_nulls()
+    strays = values.filter(~values.str.contains(_LIKE_A_NUMBER))
+    if 0 < len(strays) <= len(values) * _MOST_STRAYS and not names_identifier(typed.sketch.name):
+        odd = listed([quoted(text, 30) for text in strays.unique(maintain_order=True).head(3)])
+        advice = "It stays text until you give it a number type, and null_values, map or a filter for these."
+        typed.ask("type", f"Most values are numbers, but not {odd}. What do they mean? {advice}")
 
 
 def _sentinels(figures: Figures) -> list[str]:

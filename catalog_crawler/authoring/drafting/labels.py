@@ -36,7 +36,7 @@ def unit_in(label: str) -> str | None:
 
 
 def names_identifier(label: str) -> bool:
-    return bool(_IDENTIFIER.search(name_of(re.sub(r"(?<=[a-z])ID$", " id", label))))
+    return bool(_IDENTIFIER.search(name_of(re.sub(r"(?<=[a-z])([A-Z]?ID)$", " id", label))))
 
 
 def names_time(label: str) -> bool:

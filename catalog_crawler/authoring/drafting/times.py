@@ -56,7 +56,7 @@ def timing_of(label: str, texts: pl.Series, zone: str | None) -> Timing | None:
     keys, is_local = fitting[0]
     if is_local and (names_utc(label) or zone):
         keys, is_local = keys | {"tz": "UTC" if names_utc(label) else SOURCE_LOCAL}, False
-    doubts, answer = [], keys | ({"tz": "Europe/Lisbon"} if is_local else {})
+    doubts, answer = [], keys | ({"tz": "ZONE"} if is_local else {})
     if len(fitting) > 1:
         others = " or ".join(inline(other["format"]) for other, _ in fitting[1:])
         doubts.append(f"Which is the day in {quoted(texts[0])}? The format could also be {others}.")
@@ -64,7 +64,7 @@ def timing_of(label: str, texts: pl.Series, zone: str | None) -> Timing | None:
         doubts.append(f"In which time zone is {quoted(texts[0])}?")
     if not doubts:
         return Timing(keys)
-    advice = f"It stays text until you write, for example, {inline(answer)[1:-1]}."
+    advice = f"It stays text until you write {inline(answer)}{', or propose it with --timezone' * is_local}."
     return Timing({"type": "string"}, " ".join([*doubts, advice]), lacks_zone=is_local)
 
 

@@ -129,7 +129,7 @@ def test_a_header_of_two_rows_and_a_missing_one(draft):
     made = draft("berth,depth,depth\n,min,max\nA1,1,2\nA2,3,4\n")
     assert rows(made)[0] == {"berth": "A1", "depth_min": 1, "depth_max": 2}
     made = draft("A1,12\nA2,9\nB1,11\n")
-    assert (len(made.rows), made.questions[0].key) == (3, "container.names")
+    assert (len(made.rows), made.questions[0].key) == (3, "container.header")
 
 
 def test_a_first_row_with_a_word_for_a_number_is_not_taken_for_the_header(draft):

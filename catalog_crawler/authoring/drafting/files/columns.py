@@ -37,10 +37,13 @@ def sketches_for(table: Found, container: dict[str, Any], *, has_others: bool = 
         questions.append(Question("container.short_rows", text))
     if not table.header:
         width = max(n for row in table.data for n, cell in enumerate(row.cells[: table.width], 1) if cell)
-        names = [f"column_{number}" for number in range(1, width + 1)]
+        fields = [
+            FieldSketch(f"column_{index + 1}", "", {"strategy": "column_index", "index": index})
+            for index in range(width)
+        ]
         start = {"skip_rows": table.data[0].position - 1} if _has_title(table, container) else {}
-        entry = {"container": container | start | {"header": False, "names": names}}
-        return [Sketch(entry, fields_for(names), questions, notes)]
+        entry = {"container": container | start | {"header": False}}
+        return [Sketch(entry, fields, questions, notes)]
     container |= {"header_rows": len(table.header)} if len(table.header) > 1 else {}
     by_number = container | {"header": table.header[0].position}
     fields = _fields(table, {key: value for key, value in by_number.items() if key != "start_at"})
@@ -98,10 +101,11 @@ def _has_short_rows(table: Found) -> bool:
 def _doubts(table: Found) -> list[Question]:
     questions = []
     if not table.header:
-        text = "The table has no header. What are its columns called? Rename them here and in the contract."
-        questions.append(Question("container.names", text))
+        text = "The table has no header. What are its columns called? Rename the fields in the contract."
+        questions.append(Question("container.header", text))
     elif table.is_header_assumed:
-        text = f"Is {quoted(table.header[-1].line, 60)} a header? If it is data, set header: false and names."
+        advice = "If it is data, set header: false, and list the contract's columns under names."
+        text = f"Is {quoted(table.header[-1].line, 60)} a header? {advice}"
         questions.append(Question("container.header", text))
     if total := next((cell for row in table.data for cell in row.cells[:3] if _TOTAL.match(cell)), None):
         text = (

@@ -128,7 +128,9 @@ def _table_in(block: list[Row]) -> Found | None:
 
 
 def _may_start(row: Row, width: int, usual: float) -> bool:
-    if len(row.cells) >= width - 1 and 2 * row.filled > usual and (width > 3 or len(row.cells) >= width):
+    # A header may lack the delimiter that its rows end in.
+    is_short_header = width > 3 and len(row.cells) == width - 1 and not any(map(is_figure, row.cells))
+    if (len(row.cells) >= width or is_short_header) and 2 * row.filled > usual:
         return True
     # A first row of data with gaps.
     return len(row.cells) == width and is_figure(row.cells[0]) and row.filled > 2
