@@ -14,7 +14,7 @@ _GENERATED = re.compile(
 _LOOKS = re.compile(
     r"(?:[mp][trblxy]?|[wh]|gap|col|d|text|font|bg|border|flex|grid|align|justify|float|pull|hidden|visible|is|has"
     r"|rounded|shadow|items|leading|u)-.*|flex|grid|block|inline|left|right|center|bold|small|clearfix|odd|even"
-    r"|first|last|active|selected|up|down|positive|negative|red|green|container|wrapper|inner|.*[-_]\d+"
+    r"|hidden|first|last|active|selected|up|down|positive|negative|red|green|container|wrapper|inner|.*[-_]\d+"
 )
 
 

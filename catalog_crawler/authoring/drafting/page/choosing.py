@@ -115,7 +115,7 @@ def _is_a_list(choice: Choice, record: Choice) -> bool:
     if choice.listing.header:
         return True
     # The page has the values in better places than these.
-    if choice.score / len(places) < record.score / len(record.places):
+    if sum(score - record.scores.get(name, 0) for name, score in choice.scores.items()) < 0:
         return False
     # Asking for a label and its value makes a list of pairs; asking for values alone does not.
     if choice.listing.is_pairs and (len(places) < 2 or all(place.label for place in places)):
@@ -128,7 +128,12 @@ def _merit(choice: Choice) -> tuple[float, ...]:
     """The most fields, then the most values, then the fewest rows without."""
     assert choice.listing
     fill = sum(place.filled / len(place.values) for place in choice.places.values())
-    return len(choice.places), round(choice.score / len(choice.places) / 3), fill * len(choice.listing.rows), fill
+    return (
+        len(choice.places),
+        round(sum(choice.scores.values()) / len(choice.places) / 3),
+        fill * len(choice.listing.rows),
+        fill,
+    )
 
 
 def _for_every_row(choice: Choice, place: Place) -> Place | None:

@@ -42,7 +42,7 @@ class Choice:
     places: dict[str, Place] = field(default_factory=dict)
     # Other places that have a field's example as well, and nothing to tell them apart.
     rivals: dict[str, Place] = field(default_factory=dict)
-    score: float = 0
+    scores: dict[str, float] = field(default_factory=dict)
 
 
 def hits_of(page: Page, base: str, examples: Mapping[str, str]) -> dict[str, list[Hit]]:
@@ -183,7 +183,7 @@ def _followed(page: Page, rows: list[Element], scored: list[tuple[float, int, Hi
 def _assign(choice: Choice, options: Mapping[str, list[tuple[float, Place]]]) -> None:
     """The surest first, so that two fields with one value get a place each."""
     ranked = sorted(((s, name, p) for name, found in options.items() for s, p in found), key=lambda item: -item[0])
-    scores: dict[str, float] = {}
+    scores = choice.scores
     for may_share in (False, True):
         for score, name, place in ranked:
             if name not in scores and (may_share or not any(_is_one(place, p) for p in choice.places.values())):
@@ -194,7 +194,6 @@ def _assign(choice: Choice, options: Mapping[str, list[tuple[float, Place]]]) ->
         if differs and score > scores[name] - 1:
             choice.rivals.setdefault(name, place)
     choice.places = {name: choice.places[name] for name in options if name in choice.places}
-    choice.score = sum(scores.values())
 
 
 def _is_one(one: Place, other: Place) -> bool:

@@ -6,14 +6,15 @@ from itertools import islice
 from catalog_crawler.authoring.drafting.page.lists import Listing, is_furniture
 from catalog_crawler.authoring.drafting.page.places import Place, follow
 from catalog_crawler.authoring.drafting.page.spots import Spot, labels_of, shown_nodes, texts_in
-from catalog_crawler.authoring.drafting.page.tables import column_of
+from catalog_crawler.authoring.drafting.page.tables import column_of, header_over
 from catalog_crawler.healing.page import Page
-from catalog_crawler.healing.surroundings import is_unseen, leaf_texts
+from catalog_crawler.healing.surroundings import is_unseen, leaf_texts, markup_of, path_to
 from catalog_crawler.reading.containers.html_labels import HEADINGS, plain_label
 from catalog_crawler.reading.containers.markup import INLINE_TAGS, Element, readable_text
 
 MOST_FIELDS = 200
 _ROWS_SEARCHED = 25
+_MOST_SEARCHES = 40
 _LEAST_FILL = 0.15
 _LONGEST_VALUE = 300
 
@@ -22,6 +23,8 @@ def list_fields(listing: Listing) -> list[Place]:
     page, rows = listing.page, listing.sample()
     places: list[Place] = []
     covered: set[tuple[object, str | None]] = set()
+    tried: set[tuple[object, ...]] = set()
+    searches = 0
     for index, row in enumerate(rows[:_ROWS_SEARCHED]):
         for spot in islice(_spots(row, page), MOST_FIELDS):
             around = [spot.node, *islice(spot.node.iterancestors(), 3), *islice(spot.node.iter(), 4)]
@@ -29,6 +32,12 @@ def list_fields(listing: Listing) -> list[Place]:
                 continue
             if spot.piece and any(place.values[index] == spot.text for place in places):
                 continue
+            kind = (markup_of(spot.node), path_to(spot.node, row), spot.attr, spot.label)
+            is_cell = spot.node.tag in ("td", "th")
+            if kind in tried or (searches >= _MOST_SEARCHES and not is_cell):
+                continue
+            tried.add(kind)
+            searches += not is_cell
             place = follow(page, rows, index, spot)
             if place and len(places) < MOST_FIELDS and not any(_repeats(place, other) for other in places):
                 places.append(place)
@@ -40,18 +49,20 @@ def list_fields(listing: Listing) -> list[Place]:
 def record_fields(page: Page) -> list[Place]:
     """The main heading, microdata, and whatever has a label that leaves no doubt."""
     places: dict[str, Place] = {}
+    tried: set[str] = set()
     body = page.root.find("body")
     for spot in _spots(page.root if body is None else body, page):
         node = spot.node
-        if spot.attr not in (None, "content") or len(places) >= MOST_FIELDS:
+        if spot.attr not in (None, "content") or len(tried) >= 2 * _MOST_SEARCHES or is_furniture(node):
             continue
         label = next((text for text, firmness in labels_of(page, page.root, spot) if firmness), "")
         key = "h1" if node.tag == "h1" else plain_label(label) or node.get("itemprop", "")
-        is_pair = not page.labels_at(node, page.root)[0].text and node.tag not in ("dt", "th", "label")
+        is_pair = not header_over(page, page.root, node) and node.tag not in ("dt", "th", "label")
         is_value = is_pair and len(spot.text) <= _LONGEST_VALUE and not spot.text.endswith(":")
-        is_wanted = key and key not in places and is_value and not is_furniture(node)
-        if is_wanted and (place := follow(page, [page.root], 0, spot)):
-            places[key] = place
+        if key and key not in tried and is_value:
+            tried.add(key)
+            if place := follow(page, [page.root], 0, spot):
+                places[key] = place
     return list(places.values())
 
 

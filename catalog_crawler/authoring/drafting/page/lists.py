@@ -16,10 +16,11 @@ from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.surroundings import is_label, leaf_texts
 from catalog_crawler.reading.containers.html import rows_in
 from catalog_crawler.reading.containers.html_labels import ASIDES, headings_over
-from catalog_crawler.reading.containers.markup import Element, select_css
+from catalog_crawler.reading.containers.markup import Element, select, select_css
 from catalog_crawler.spec.containers import Html
 
-_SAMPLED = 120
+_SAMPLED = 60
+_MOST_TEXTS_IN_A_BLOCK = 40
 _FURNITURE = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|menubar|breadcrumbs?|pagination|pager|sidebar|footer|contentinfo"
     r"|complementary|cookies?|share|social|related|comments?|commentlist|tablist)(?:$|[\s_-])",
@@ -65,6 +66,18 @@ class Listing:
             if parts and is_label(parts[0])
         )
         return marked > 0.6 * len(texts) and len(set(firsts)) > 0.6 * len(firsts)
+
+    @property
+    def is_layout(self) -> bool:
+        """Its blocks hold tables, lists or much text, and so are parts of the page rather than records."""
+        rows = self.rows[:_SAMPLED]
+        has_table = any(
+            select(row, "descendant-or-self::tr[th[2] or count(td) > 2]/following-sibling::tr[1]") and row.tag != "tr"
+            for row in rows
+        )
+        sizes = sorted(len(list(islice(leaf_texts(row), 4 * _MOST_TEXTS_IN_A_BLOCK))) for row in rows)
+        is_uneven = sizes[-1] > max(_MOST_TEXTS_IN_A_BLOCK, 3 * sizes[(len(sizes) - 1) // 2])
+        return not self.header and (has_table or is_uneven or sizes[len(sizes) // 2] > _MOST_TEXTS_IN_A_BLOCK)
 
     def containers(self) -> Iterator[dict[str, Any]]:
         """By selector, the best anchored first. One may match other blocks too, such as a header row."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from catalog_crawler.authoring.drafting.page.spots import Spot
-from catalog_crawler.authoring.drafting.page.tables import column_of
+from catalog_crawler.authoring.drafting.page.tables import header_over
 from catalog_crawler.authoring.frailty import frailty, is_about_looks, is_made_up
 from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.surroundings import LABEL_ATTRIBUTES, is_label, leaf_texts, path_to, within
@@ -77,9 +77,9 @@ def _for_element(page: Page, row: Element, spot: Spot) -> Iterator[Selector]:
     if node is row:
         yield from by_css(":scope")
         return
-    header, before = page.labels_at(node, row)
-    if header.text and (row.tag != "tr" or column_of(page, row, node)):
-        yield from by_label(header.text)
+    before = page.labels_at(node, row)[1]
+    if header := header_over(page, row, node):
+        yield from by_label(header)
     if row is page.root and any(layer.tag == "h1" for layer in layers):
         yield from by_css("h1")
     yield from by_css(*(name for layer in layers for name in _declared(layer) if "itemprop" in name))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from catalog_crawler.authoring.drafting.page.tables import column_of
+from catalog_crawler.authoring.drafting.page.tables import header_over
 from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.surroundings import is_label, label_inside
 from catalog_crawler.reading.containers.markup import UNSEEN_TAGS, Element, readable_text
@@ -59,8 +59,7 @@ def attributes_of(node: Element) -> Iterator[Spot]:
 
 def labels_of(page: Page, row: Element, spot: Spot) -> list[tuple[str, int]]:
     """What the page calls the spot, each with how sure that is. The header of its column comes first."""
-    header, before = page.labels_at(spot.node, row)
+    before = page.labels_at(spot.node, row)[1]
     inside = label_inside(spot.text) if not spot.attr and spot.node.tag != "h1" else before
-    over = column[0] if (column := column_of(page, row, spot.node)) else "" if row.tag == "tr" else header.text
-    found = [(over, 2), (spot.label, 1), (before.text, before.firmness)]
+    found = [(header_over(page, row, spot.node), 2), (spot.label, 1), (before.text, before.firmness)]
     return [(text, int(firmness)) for text, firmness in [*found, (inside.text, inside.firmness)] if text.strip()]

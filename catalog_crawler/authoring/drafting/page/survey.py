@@ -14,7 +14,7 @@ from catalog_crawler.healing.page import Page
 from catalog_crawler.healing.surroundings import leaf_texts
 from catalog_crawler.reading.containers.markup import Element, base_url, parse_html
 
-_MOST_LISTS = 8
+_MOST_LISTS, _MOST_TABLES = 5, 20
 
 
 @dataclass
@@ -50,7 +50,16 @@ class Survey:
         """The weightiest first. A list within the rows of another, or around them, is the same data again."""
         content = [each for each in self.listings if not is_furniture(each.rows[0]) and not each.is_pairs]
         likely = sorted((each for each in content if len(each.rows) > 1 or each.header), key=_promise, reverse=True)
-        offers = [Offer(each, _named(list_fields(each), each.rows[0])) for each in likely[:_MOST_LISTS]]
+        offers: list[Offer] = []
+        for each in (each for each in likely if not each.is_layout):
+            tables = (offer for offer in offers if offer.listing and offer.listing.header)
+            if not any(_overlap(Offer(each, {}), table) for table in tables):
+                offers.append(Offer(each, _named(list_fields(each), each.rows[0])))
+            if (
+                sum(not (offer.listing and offer.listing.header) for offer in offers) >= _MOST_LISTS
+                or len(offers) >= _MOST_TABLES
+            ):
+                break
         kept: list[Offer] = []
         for offer in sorted(offers, key=lambda offer: -offer.weight):
             if offer.weight and not any(_overlap(offer, other) for other in kept):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from catalog_crawler.healing.page import Page
+from catalog_crawler.healing.surroundings import within
 from catalog_crawler.reading.containers.html_tables import cells_of, rows_of
 from catalog_crawler.reading.containers.markup import Element, readable_text, select
 from catalog_crawler.reading.plan import comparable
@@ -27,10 +28,27 @@ def grid_of(page: Page, row: Element) -> Grid:
     if table not in known:
         # A browser supplies the row that header cells lack.
         labels = list(map(readable_text, select(table, "th | thead/th"))) or page.headers.of_table(table)[0]
-        plain, rows = list(map(comparable, labels)), rows_of(table)
+        rows = rows_of(table)
+        labels = [] if _is_labels_and_values(rows) else labels
+        plain = list(map(comparable, labels))
         unique = [label if plain.count(comparable(label)) == 1 else "" for label in labels]
         known[table] = Grid(unique, dict(zip(rows, cells_of(rows), strict=True)) if any(unique) else {})
     return known[table]
+
+
+def _is_labels_and_values(rows: list[Element]) -> bool:
+    """Each row starts with its own label, so the first is no header."""
+    firsts = [cells[0] for row in rows[:20] if len(cells := row.findall("*")) == 2 and cells[1].tag == "td"]
+    is_labelled = all(cell.tag == "th" or readable_text(cell).endswith(":") for cell in firsts)
+    return is_labelled and len(firsts) == len(rows[:20])
+
+
+def header_over(page: Page, row: Element, node: Element) -> str:
+    """In a table, or in blocks that are laid out as one."""
+    line = row if row.tag == "tr" else next((part for part in within(node, row) if part.tag == "tr"), None)
+    if line is None:
+        return page.labels_at(node, row)[0].text
+    return column[0] if (column := column_of(page, line, node)) else ""
 
 
 def column_of(page: Page, row: Element, node: Element) -> tuple[str, Element] | None:
