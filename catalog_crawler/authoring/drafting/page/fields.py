@@ -15,6 +15,7 @@ from catalog_crawler.reading.containers.markup import INLINE_TAGS, Element, read
 MOST_FIELDS = 200
 _ROWS_SEARCHED = 25
 _MOST_SEARCHES = 40
+_MOST_SPOTS_ON_A_PAGE = 3000
 _LEAST_FILL = 0.15
 _LONGEST_VALUE = 300
 
@@ -51,15 +52,14 @@ def record_fields(page: Page) -> list[Place]:
     places: dict[str, Place] = {}
     tried: set[str] = set()
     body = page.root.find("body")
-    for spot in _spots(page.root if body is None else body, page):
+    for spot in islice(_spots(page.root if body is None else body, page), _MOST_SPOTS_ON_A_PAGE):
         node = spot.node
-        if spot.attr not in (None, "content") or len(tried) >= 2 * _MOST_SEARCHES or is_furniture(node):
+        is_value = spot.attr in (None, "content") and len(spot.text) <= _LONGEST_VALUE and not spot.text.endswith(":")
+        if not is_value or node.tag in ("dt", "th", "label") or header_over(page, page.root, node):
             continue
         label = next((text for text, firmness in labels_of(page, page.root, spot) if firmness), "")
         key = "h1" if node.tag == "h1" else plain_label(label) or node.get("itemprop", "")
-        is_pair = not header_over(page, page.root, node) and node.tag not in ("dt", "th", "label")
-        is_value = is_pair and len(spot.text) <= _LONGEST_VALUE and not spot.text.endswith(":")
-        if key and key not in tried and is_value:
+        if key and key not in tried and len(tried) < 2 * _MOST_SEARCHES and not is_furniture(node):
             tried.add(key)
             if place := follow(page, [page.root], 0, spot):
                 places[key] = place

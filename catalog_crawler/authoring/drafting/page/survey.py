@@ -26,9 +26,9 @@ class Offer:
 
     @property
     def weight(self) -> float:
-        """More rows count for less and less; a field counts by how full it is, and double if the page labels it."""
+        """More rows count for less and less. A field counts by its fill, more with a label and less if frail."""
         texts = [place for place in self.places.values() if not place.spot.attr]
-        fields = sum((1 + bool(p.label)) * p.filled / len(p.values) for p in texts)
+        fields = sum((1 + bool(p.label)) * p.filled / len(p.values) / (1 + p.frailty / 2) for p in texts)
         if self.listing is None:
             return fields
         is_bare = len(texts) < 2 and not self.listing.header

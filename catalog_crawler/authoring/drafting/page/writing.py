@@ -34,7 +34,7 @@ from catalog_crawler.spec.source import Source
 Values = dict[str, list[str | None]]
 _SELECTOR: TypeAdapter[Selector] = TypeAdapter(Selector)
 _MOST_CONTAINERS = 40
-_FRAIL = {Frailty.POSITIONAL: "by its position", Frailty.MADE_UP: "by a generated class name"}
+_FRAIL = {Frailty.POSITIONAL: "by position", Frailty.MADE_UP: "by a generated class name"}
 
 
 def field_of(name: str, place: Place) -> FieldSketch:
@@ -55,9 +55,10 @@ def sketch_of(markup: str, listing: Listing | None, places: Mapping[str, Place])
         sketch.notes.append(f"The records are the {len(listing.rows):,} rows of the {kind}{under}.")
         sketch.questions += _unmatched(places, values)
     selectors = {f.name: (f.extract or {}).get("selector", "") for f in sketch.fields}
-    for name, selector in {"Each row": sketch.entry["container"].get("rows", ""), **selectors}.items():
-        if how := _FRAIL.get(frailty(selector)):
-            sketch.notes.append(f"{name} is found {how}, as the page has nothing better to anchor it on.")
+    selectors["the rows"] = sketch.entry["container"].get("rows", "")
+    for flaw, how in _FRAIL.items():
+        if names := [name for name, selector in selectors.items() if frailty(selector) == flaw]:
+            sketch.notes.append(f"Found {how}, as the page has nothing better to anchor on: {', '.join(names)}.")
     return sketch
 
 
