@@ -102,7 +102,7 @@ def _of_table(path: Path, container: Mapping[str, Any]) -> Inventory:
                 # A spreadsheet writes a rate with its own decimal mark.
                 text = re.sub(r"^([0-9]+),([0-9]{1,2})$", r"\1.\2", text) if key.startswith("politeness.") else text
                 try:
-                    value = text if key in _ALWAYS_TEXT else cell_value(text)
+                    value: Any = text if key in _ALWAYS_TEXT else cell_value(text)
                 except InvalidRequest as error:
                     problem, value = problem or f"{key}: {str(error).partition(': ')[2]}", None
                 for part in reversed(key.split(".")):

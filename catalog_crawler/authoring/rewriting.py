@@ -4,8 +4,9 @@ import io
 from contextlib import suppress
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 
 from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.errors import InvalidDocument

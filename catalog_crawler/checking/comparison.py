@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal, InvalidOperation
-from typing import Any, Final
+from typing import Any, Literal
 
 import polars as pl
 from pydantic_core import to_jsonable_python
@@ -23,8 +23,6 @@ from catalog_crawler.spec.types import parse_type
 # What programs write for no value. In a text field, they are texts.
 _NO_VALUE = ["nan", "nat", "none", "null", "<na>", "\\n"]
 _UNREADABLE = " (unreadable)"
-_INNER: Final = "inner"
-_ANTI: Final = "anti"
 
 
 @dataclass(frozen=True)
@@ -125,11 +123,11 @@ def compare_frames(
 def _paired(left: pl.DataFrame, right: pl.DataFrame, on: list[str]) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """The pairs, and what is left of each side. The nth row with a value goes with the other side's nth."""
     ours, theirs = (side.with_columns(nth=pl.int_range(pl.len()).over(on)) for side in (left, right))
-    pairs, ours, theirs = (
-        one.join(other, [*on, "nth"], how, nulls_equal=True, maintain_order="left").drop("nth")
-        for one, other, how in ((ours, theirs, _INNER), (ours, theirs, _ANTI), (theirs, ours, _ANTI))
-    )
-    return pairs, ours, theirs
+
+    def joined(one: pl.DataFrame, other: pl.DataFrame, how: Literal["inner", "anti"]) -> pl.DataFrame:
+        return one.join(other, [*on, "nth"], how, nulls_equal=True, maintain_order="left").drop("nth")
+
+    return joined(ours, theirs, "inner"), joined(ours, theirs, "anti"), joined(theirs, ours, "anti")
 
 
 def _differs(pairs: pl.DataFrame, column: str, tolerance: float) -> pl.Series:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from scrapy.crawler import AsyncCrawlerRunner
 
@@ -36,7 +36,7 @@ def visit(
                 outcomes.append(FetchFailed(f"The look at the site took over {seconds:g} s. Try a HAR file of it."))
             except Exception as error:  # Raised in the caller's thread, where Scrapy would only log it.
                 outcomes.append(error)
-            for nothing in cast("list[Any]", []):
+            for nothing in list[Any]():
                 yield nothing
 
         def conclude(self) -> None:

@@ -129,7 +129,8 @@ class Index:
         return [(row["key"], 1 - row["_distance"]) for row in query.select(["key", "_distance"]).limit(limit).to_list()]
 
     def matching(self, words: str, where: str, limit: int) -> list[tuple[str, float]]:
-        query = self._table.search(MatchQuery(words, "text")).where(where, prefilter=True)
+        match = MatchQuery(words, "text")  # type: ignore[call-arg]
+        query = self._table.search(match).where(where, prefilter=True)
         return [(row["key"], row["_score"]) for row in query.select(["key", "_score"]).limit(limit).to_list()]
 
     def tidy(self) -> None:

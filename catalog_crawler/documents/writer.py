@@ -18,7 +18,7 @@ class Writer:
             self.is_new = self._index is None and embedder is not None
             if self._index is None:
                 self._indexing.forget_all()
-                self._index = embedder and Index.create(workspace, embedder, anew=anew)
+                self._index = Index.create(workspace, embedder, anew=anew) if embedder else None
             if self._index and embedder:
                 self._index.require_model(embedder)
 

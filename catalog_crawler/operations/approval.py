@@ -145,7 +145,7 @@ class _Approver:
         draft, current = self._workspace.draft(name), self._versions.current(name)
         proposal = self._of_files(draft, rows, current)
         require_pending(proposal, revision)
-        draft = self._owned(draft, owner, default_owner or (current and current.source.entry.owner))
+        draft = self._owned(draft, owner, default_owner or (current.source.entry.owner if current else None))
         approval = self._freeze(proposal, draft, current)
         if others := [row.id for row in rows if row.status == PENDING and not row.in_files]:
             approval.notes.append(f"Still waiting, in the ledger: {', '.join(others)}.")
@@ -161,7 +161,9 @@ class _Approver:
         draft = parsed(self._workspace, proposal.entry_text, proposal.contracts)
         if proposal.origin in MACHINES:
             require_within_limits(draft, self._policy)
-        return self._freeze(proposal, self._owned(draft, owner, current and current.source.entry.owner), current)
+        return self._freeze(
+            proposal, self._owned(draft, owner, current.source.entry.owner if current else None), current
+        )
 
     def _of_files(self, draft: Draft, rows: list[StoredDraft], current: Version | None) -> Proposal:
         name, texts = draft.source.name, contract_texts(draft)
@@ -190,7 +192,7 @@ class _Approver:
         require_approvable(workspace, draft, self._policy)
         diff = diff_against(workspace, current, source.name, final.entry_text, final.contracts)
         files, comments = self._files_to_write(proposal, final, current)
-        about = {"draft": row.number, "origin": row.origin, "proposer": row.proposer} if row else {}
+        about: dict[str, Any] = {"draft": row.number, "origin": row.origin, "proposer": row.proposer} if row else {}
         notes = [f"The draft asked about {asked['key']}: {asked['text']}" for asked in proposal.questions]
         with writing_with_files(workspace.ledger.database, workspace.home, files) as connection:
             number = self._versions.add(connection, source, final.entry_text, final.contracts, self.by, **about)

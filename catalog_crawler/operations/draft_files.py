@@ -81,7 +81,7 @@ def with_owner(entry: Document, owner: str) -> str:
     from ruamel.yaml import YAML
 
     is_plain = re.fullmatch(r"[A-Za-z][\w.-]*", owner) and not entry.text.lstrip().startswith("{")
-    written = next(
+    written: Any = next(
         (v for key, v in YAML(typ="safe", pure=True).compose(entry.text).value if key.value == "owner"), None
     )
     for spelling in ([owner] if is_plain else []) + [json.dumps(owner, ensure_ascii=False)] if written else ():

@@ -144,7 +144,11 @@ def _require_promotable(source: Source) -> str:
     entry = source.entry
     if entry.transport.kind != "http" or entry.container.kind not in ("html", "json_ld"):
         raise InvalidRequest(f"{source.name} does not read web pages, so there is no API to find behind them.")
-    parts = {"a flow": entry.flow, "detail pages": entry.discovery.detail, "artifacts": entry.artifacts}
+    parts: dict[str, object] = {
+        "a flow": entry.flow,
+        "detail pages": entry.discovery.detail,
+        "artifacts": entry.artifacts,
+    }
     parts |= {"parameters": entry.discovery.params or "{" in entry.transport.address}
     parts |= {"a list of pages": entry.discovery.kind not in ("static_path", "pages"), "a body": entry.transport.bodies}
     if extra := next((what for what, part in parts.items() if part), None):

@@ -128,7 +128,7 @@ class Drafts:
             return {row.name: bytes(row.content) for row in connection.execute(query)}
 
     def add(self, connection: Connection, values: dict[str, Any], files: Mapping[str, Mapping[str, bytes]] = {}) -> int:
-        row = {"status": PENDING, "proposed_at": now(), "about": {"format": 1}} | values
+        row: dict[str, Any] = {"status": PENDING, "proposed_at": now(), "about": {"format": 1}} | values
         number: int = connection.execute(insert(drafts).returning(drafts.c.number), row).scalar_one()
         for kind, named in files.items():
             for name, content in named.items():

@@ -62,7 +62,9 @@ class Review:
     state: str
 
 
-_FOUND = sa.select(*(column for column in reviews.c if column.name not in ("attempt", "decision")), _STATE)
+_FOUND = sa.select(
+    *(column for column in reviews.c if column.name not in ("attempt", "decision")), _STATE.label("state")
+)
 
 
 class Reviews:
@@ -93,7 +95,7 @@ class Reviews:
         conditions += [own.run_id == run_id] if run_id else []
         conditions += [own.published_in == published_in] if published_in else []
         with self._database.reading() as connection:
-            return [Review(*row) for row in connection.execute(query.where(*conditions))]
+            return [Review(**row) for row in connection.execute(query.where(*conditions)).mappings()]
 
     def count_waiting(self, source: str | None = None) -> dict[tuple[str, str], int]:
         """By source and run."""

@@ -52,7 +52,7 @@ def _empty_out(scope: Node, unwanted: set[Node], boilerplate: Boilerplate | None
         if node in unwanted or is_unseen(node) or (boilerplate and boilerplate.includes(node)):
             spans = {key: value for key, value in node.items() if key in ("rowspan", "colspan")}
             node.clear(keep_tail=True)  # type: ignore[call-arg]
-            node.attrib.update(spans)
+            node.attrib.update(list(spans.items()))
             continue
         node.attrib.pop("hidden", "")
         node.attrib.pop("style", "")

@@ -53,7 +53,7 @@ def partition_pdf(body: Body, *, keeps_boilerplate: bool) -> Partition:
     flow, unread = Flow(word for page in pages for word in page.words), {}
     for page in pages:
         words, turned = ([word for word in found if word not in running] for found in (page.words, page.turned))
-        text = "".join(part.text for part in (*words, *turned, *page.tables))
+        text = "".join([word.text for word in (*words, *turned)] + [table.text for table in page.tables])
         if text.count("\ufffd") > 0.3 * len(text):
             unread[page.number] = "is set in a font that does not say which letters it shows"
             continue

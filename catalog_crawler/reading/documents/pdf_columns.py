@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
 from catalog_crawler.reading.documents.elements import Element
 from catalog_crawler.reading.documents.pdf_aligned import with_tables
@@ -41,7 +42,7 @@ def in_reading_order(words: list[Word], tables: list[Element]) -> Iterator[list[
 def _column(region: list[Piece]) -> Iterator[list[Phrase] | Element]:
     tables = [piece for piece in region if isinstance(piece.content, Element)]
     lines = lines_of(word for piece in region if isinstance(piece.content, Phrase) for word in piece.content.words)
-    ordered = sorted([*lines, *tables], key=lambda found: found.top)
+    ordered = sorted([*lines, *tables], key=attrgetter("top"))
     for _, run in groupby(ordered, type):
         found = [item.content if isinstance(item, Piece) else item for item in run]
         own = [item for item in found if isinstance(item, Phrase)]

@@ -54,7 +54,7 @@ class Phrase:
         for before, word in pairwise(self.words):
             gap = (word.left - before.right) / max(min(before.size, word.size), 1)
             is_marked = len(groups[-1]) == 1 and MARKER.fullmatch(before.text) and not word.text[0].isdigit()
-            is_marked = is_marked or re.fullmatch(BULLET, before.text)
+            is_marked = is_marked or bool(re.fullmatch(BULLET, before.text))
             if gap < (3 if is_marked else _WIDE_GAP):
                 groups[-1].append(word)
             else:

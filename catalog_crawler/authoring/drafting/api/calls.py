@@ -102,7 +102,9 @@ class Call:
         if self.ask.method != "GET" or "variables" not in query or not {"query", "extensions"} & query.keys():
             return None
         try:
-            body = {name: json.loads(query[name]) for name in ("variables", "extensions") if name in query}
+            body: dict[str, Any] = {
+                name: json.loads(query[name]) for name in ("variables", "extensions") if name in query
+            }
         except (ValueError, RecursionError):
             return None
         body = {name: query[name] for name in ("operationName", "query") if name in query} | body

@@ -69,8 +69,8 @@ async def discover(
             found.questions.append(Question("discovery", text))
         return found
     assert found.sketch
-    if text := None if examples else _doubt(best, [one for one in ranked if one is not best], capture, tokens):
-        found.sketch.questions.append(Question("transport.url", text))
+    if doubt := None if examples else _doubt(best, [one for one in ranked if one is not best], capture, tokens):
+        found.sketch.questions.append(Question("transport.url", doubt))
     return found
 
 

@@ -31,7 +31,7 @@ async def filters_of(prober: Prober, paging: Paging, place: Place) -> list[dict[
     is_graphql = isinstance(call.ask.json_body, dict) and "variables" in call.ask.json_body
     found: list[dict[str, Any]] = []
     for part in call.parameters:
-        is_plumbing = SIZE.fullmatch(plain(part.word)) or _PLUMBING.fullmatch(plain(part.word))
+        is_plumbing = bool(SIZE.fullmatch(plain(part.word)) or _PLUMBING.fullmatch(plain(part.word)))
         is_plumbing = is_plumbing or (is_graphql and part.keys[0] != "variables")
         if not (is_plumbing or is_token(part) or part.name == paging.param or part.value in (None, "", [])):
             effect = _effect(first, await prober.send(call.without(part)), place) if len(found) < _MOST_TRIED else None

@@ -51,7 +51,7 @@ def places_in(value: Any, keys: Keys = ()) -> Iterator[Place]:
 def at(document: Any, keys: Keys) -> Any:
     for key in keys:
         try:
-            document = document[key] if isinstance(document, dict | list) else None
+            document = None if isinstance(document, str) else document[key]
         except (KeyError, IndexError, TypeError):
             return None
     return document
