@@ -6,9 +6,11 @@ Everything runs on this machine, the publisher and the database too. The exit co
 """
 
 import argparse
+import os
 import random
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -43,7 +45,8 @@ def tell(line):
 
 def stock_rate(folder, postgres, site, seconds):
     """Runs a minute with one job for each, from a queue that never empties."""
-    url, names = readings(site), [f"stock-{number}" for number in range(20 + int(3 * seconds))]
+    wave = 4 * os.cpu_count()
+    url, names = readings(site), [f"stock-{number}" for number in range(wave * (1 + seconds // 4))]
     with Cluster(folder, postgres.new_database(), nodes=0) as cluster:
         for name in names:
             approve(cluster.workspace, name, url)
@@ -53,17 +56,18 @@ def stock_rate(folder, postgres, site, seconds):
         until(node.is_up)
         for name in names:
             node.api.call("schedule", timeout=120, project=PROJECT, spider="source", name=name)
-        until(node.jobs)
-        began = time.monotonic()
+        earliest = min(job["start_time"] for job in until(node.jobs) + node.jobs("finished"))
+        began = datetime.fromisoformat(earliest).timestamp()
 
-        def published():
-            return cluster.rows(select(func.count()).where(runs.c.state == State.PUBLISHED))[0][0]
+        def ends():
+            published = cluster.rows(select(runs.c.finished_at).where(runs.c.state == State.PUBLISHED))
+            return sorted(datetime.fromisoformat(row.finished_at).timestamp() for row in published)
 
         time.sleep(seconds)
         # Its jobs end in waves, so the count is taken when one is over.
-        with_wave = published() + len(node.jobs())
-        until(lambda: published() >= max(1, with_wave))
-        return published() / (time.monotonic() - began) * 60
+        count = min(len(names), (len(ends()) // wave + 1) * wave)
+        until(lambda: len(ends()) >= count)
+        return count / (ends()[count - 1] - began) * 60
 
 
 def scheduled(folder, postgres, site, options, *, with_faults):

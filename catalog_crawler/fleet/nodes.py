@@ -140,11 +140,12 @@ class Keeper:
                     "and check the node's CATALOG_LEDGER_URL."
                 )
                 self._rest_until = time.monotonic() + _REST_AFTER_FALSE_START
-            elif job in heard:
-                self._false_start = None
-            elif job in listed:
+                self.node.call("cancel", project=PROJECT, job=job, signal="KILL")
+            elif job in listed and job not in heard:
                 continue
             del self._starting[job]
+        if time.monotonic() >= self._rest_until and any(heard[job].is_alive for job in listed & heard.keys()):
+            self._false_start = None
 
     def _wanted(self, running: set[str], heard: dict[str, Member], leases: Leases) -> str | None:
         waits, most = leases.waits(), self.scheduler.rules.workers_per_node
