@@ -11,7 +11,7 @@ from catalog_crawler.authoring.columns import name_of
 from catalog_crawler.authoring.drafting.labels import UNIT, names_identifier, unit_in
 from catalog_crawler.checking.numbers import NumberReader
 
-_PARTS = r"^[-+−–(]?\s*(?P<sign>[A-Z]{0,2}\p{Sc})?\s*[-+−]?(?P<digits>[0-9.,'’ \u00a0\u202f]*[0-9])(?P<power>[eE][-+]?[0-9]+)?\)?(?P<unit>\s*[^0-9\s.,)-][^\s]{0,11})?$"  # noqa: E501
+_PARTS = r"^[-+−–(]?\s*(?P<sign>[A-Z]{0,2}\p{Sc})?\s*[-+−]?(?P<digits>[0-9.,'’ \u00a0\u202f]*[0-9])(?P<power>[eE][-+]?[0-9]+)?[-)]?(?P<unit>\s*[^0-9\s.,)-][^\s]{0,11})?$"  # noqa: E501
 _CURRENCIES = {"£": "GBP", "€": "EUR", "₹": "INR", "₩": "KRW", "₽": "RUB", "US$": "USD"}
 _COUNTS = re.compile(r"count|quantity|qty|number|size|population|stock|weight|length|area|(?:^|_)age(?:_|$)")
 _KNOWN_RANGES = {r"lat|latitude": [-90, 90], r"lon|lng|longitude": [-180, 360], r"year": [1000, 2200]}
@@ -57,8 +57,9 @@ class Figures:
         if scale > _MOST_EXACT_DECIMALS or self.texts.str.contains("[0-9][eE][-+]?[0-9]").any():
             kind = "float"
         else:
-            # Where zeros at the end are left out, the sample may not have shown the longest fraction.
-            scale += scale > 0 and lengths.n_unique() > 1
+            # Where zeros at the end are left out, the sample may not have shown the longest fraction. Two
+            # digits are most often cents.
+            scale += scale not in (0, 2) and lengths.n_unique() > 1
             kind = f"decimal({max(whole + 3, 8) + scale},{scale})" if scale else "int"
         bounds = self._range(values, whole) if largest and whole < _MOST_WHOLE_DIGITS else None
         return {"type": kind, **({"unit": unit} if unit else {}), **({"range": bounds} if bounds else {})}

@@ -44,6 +44,9 @@ def timing_of(label: str, texts: pl.Series, zone: str | None) -> Timing | None:
     for spelling, pattern in _EPOCHS.items():
         if names_time(label) and texts.str.contains(pattern).all():
             return Timing({"type": "timestamp", "format": spelling})
+    if names_time(label) and texts.str.contains(r"^[34][0-9]{4}(?:\.[0-9]+)?$").all():
+        advice = "It stays text until you write {type: date, format: excel_serial}, or a number type."
+        return Timing({"type": "string"}, f"Is {quoted(texts[0])} a spreadsheet's count of days? {advice}")
     if not texts.str.contains(r"[0-9].{4}|.{4}[0-9]").all() or texts.str.contains(r"^-?[0-9]*[.,][0-9]+$|.{50}").any():
         return None
     if texts.str.contains("^[0-9]+$").all():

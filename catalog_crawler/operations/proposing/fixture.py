@@ -26,7 +26,7 @@ def fixture_for(sampler: Sampler, source: Source, finding: Finding) -> tuple[dic
         calendar = source.entry.calendar
         periods = list(calendar.within(first.period))[:1] if calendar and first.period else []
         ask = Ask.of(source.entry.transport, dict(zip(source.entry.discovery.params, periods, strict=False)))
-        files = [replace(first, request_key=ask.key)]
+        files = [replace(first, request_key=ask.key, item=ask.item)]
     trial = sampler.run(source, files)
     if trial.record.state != State.PUBLISHED:
         return {}, [

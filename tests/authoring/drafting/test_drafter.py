@@ -132,6 +132,11 @@ def test_a_header_of_two_rows_and_a_missing_one(draft):
     assert (len(made.rows), made.questions[0].key) == (3, "container.header")
 
 
+def test_a_row_of_units_belongs_to_the_header(draft):
+    made = draft("berth,depth,ships\n,m,-\nA1,12.5,2\nA2,9.7,1\n")
+    assert rows(made)[0] == {"berth": "A1", "depth_m": "12.5", "ships": 2}
+
+
 def test_a_first_row_with_a_word_for_a_number_is_not_taken_for_the_header(draft):
     assert draft("berth,depth\nA1,closed\nA2,9\nB1,11\nB2,7\n").rows["berth"].to_list() == ["A1", "A2", "B1", "B2"]
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from glob import escape
+from itertools import islice
 from pathlib import PurePosixPath
 
 from catalog_crawler.authoring.drafting.files.encodings import decode
@@ -30,8 +30,8 @@ def sketches_of(file: RawFile, examples: Mapping[str, str]) -> list[Sketch]:
     sketches, refusals = [], []
     for pattern, names in _groups(sizes)[:_MOST_MEMBERS_TRIED]:
         try:
-            with closing(Unpacker(outer, pattern or "*").bodies()) as bodies:  # type: ignore[type-var]
-                found = _of_body(next(bodies), examples)
+            first = islice(Unpacker(outer, pattern or "*").bodies(), 1)
+            found = [sketch for body in first for sketch in _of_body(body, examples)]
         except (NothingToDraft, Held) as refusal:
             refusals.append(refusal)
             continue

@@ -164,6 +164,8 @@ def _is_header(row: Row, below: Sequence[Row], numeric: set[int] | None = None, 
     words = {n: cell for n, cell in cells.items() if not is_figure(cell)}
     figures = [cell for n, cell in cells.items() if n not in words]
     if above:
+        if all(_is_unit(cell) for cell in row.cells if cell):
+            return True
         # A word that the column has again, such as "closed", is a value.
         near = (other for other in below[:200] if other.line != row.line)
         recurs = any(other.cells[n : n + 1] == [word] for other in near for n, word in words.items())
@@ -184,7 +186,7 @@ def _count_up(figures: list[str], *, has_words: bool) -> bool:
 
 
 def _is_unit(cell: str) -> bool:
-    return bool(UNIT.fullmatch(cell.strip("()[] ")))
+    return cell in ("-", "[-]") or bool(UNIT.fullmatch(cell.strip("()[] ")))
 
 
 def _chosen_header(above: list[Row], wordy: list[Row], data: list[Row]) -> list[Row]:
