@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from catalog_crawler.operations.admission import NotAllowed, require_approvable, require_name, require_person
 from catalog_crawler.operations.agent_limits import require_within_limits
