@@ -248,7 +248,7 @@ class Leases:
 
 def is_leased(database: Database, run_id: str) -> bool:
     with database.reading() as connection:
-        return connection.scalar(select(_Q.stage).where(_Q.run_id == run_id)) == Stage.LEASED
+        return bool(connection.scalar(select(_Q.stage).where(_Q.run_id == run_id)) == Stage.LEASED)
 
 
 def _standing_in(row: Row[Any]) -> str:

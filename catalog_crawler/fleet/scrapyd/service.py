@@ -45,11 +45,12 @@ def application(config: Any) -> Any:
     if is_plain and not built.getComponent(IEggStorage).list(PROJECT):
         # Scrapyd would start a process to learn this, and answer nobody meanwhile. An egg makes it ask again.
         spider_list.cache[PROJECT][None] = ["source"]
-    launcher = IServiceCollection(built).getServiceNamed("launcher")
-    for service in IServiceCollection(built):
+    services = built.getComponent(IServiceCollection)
+    for service in services:
         if isinstance(service, TCPServer):
             _log_only_posts(service.args[1])
-    reactor.addSystemEventTrigger("before", "shutdown", _stop_jobs, launcher, reactor)  # type: ignore[attr-defined]
+    loop: Any = reactor
+    loop.addSystemEventTrigger("before", "shutdown", _stop_jobs, services.getServiceNamed("launcher"), loop)
     return built
 
 
