@@ -156,3 +156,10 @@ def test_explore_shows_a_page_and_tries_a_selector(space, site):
     assert "Draught (m)" in tried.err
     assert "not a CSS selector" in space.cli("explore", file, "--selector", "td[").err
     assert "not an HTML page" in space.cli("explore", space.write("rows.csv", "a,b\n1,2\n")).err
+
+
+def test_the_sections_of_a_page_are_not_its_rows():
+    parts = ["<p><b>Master:</b> <i>Ann Lee</i></p><span>182 m</span>", "<span>Share</span>", "<span>Print</span>"]
+    body = "<h1>Silver Tern</h1><div class=parts>" + "".join(f"<div>{part}</div>" for part in parts) + "</div>"
+    _, values = drafted(body, name="Silver Tern", master="Ann Lee", length="182 m")
+    assert values == {"name": ["Silver Tern"], "master": ["Ann Lee"], "length": ["182 m"]}

@@ -121,6 +121,9 @@ def _is_a_list(choice: Choice, record: Choice) -> bool:
     if choice.listing.is_pairs and (len(places) < 2 or all(place.label for place in places)):
         return False
     repeating = [place for place in places if place.filled > 1 and 2 * place.filled >= len(place.values)]
+    # Where some examples are outside the blocks, only a list that has all the others again and again is meant.
+    if len(places) < len(record.places) and len(repeating) < len(places):
+        return False
     return 2 * len(repeating) >= len(places) and len({(p.extract.describe(), p.regex) for p in places}) == len(places)
 
 
