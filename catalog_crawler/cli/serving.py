@@ -28,6 +28,7 @@ def serve(
 
         from catalog_crawler.crawling.faults import report_faults
         from catalog_crawler.crawling.logs import format_logs
+        from catalog_crawler.operations.identity import tokens
         from catalog_crawler.operations.serving import running_fleet
         from catalog_crawler.web.app import create_app
 
@@ -45,6 +46,11 @@ def serve(
             app.state.readiness = fleet.readiness
             url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             logger.info("Serving %s on %s. Ctrl-C stops it.", space.home, url)
+            # Not through the log, which may be sent elsewhere.
+            if link := tokens.first_link(space):
+                terminal.tell(f"Sign in within an hour, once, at {tokens.link_url(space, link, url)}")
+            else:
+                logger.info("For a sign-in link, run `catalog-crawler tokens link --url %s`.", url)
             if local := fleet.local:
                 logger.info("Scrapyd is at %s, for %s with %s/password.", local.url, local.login[0], local.folder)
             server.run([listener])

@@ -11,10 +11,11 @@ from prometheus_client.registry import Collector
 
 from catalog_crawler.fleet.watching.wording import HEADLINES
 from catalog_crawler.operations import status
+from catalog_crawler.operations.access import collected
+from catalog_crawler.operations.access.gate import Access
 from catalog_crawler.spec.monitoring import CHANNELS
 from catalog_crawler.storage.outbox import LINEAGE
 from catalog_crawler.storage.runs import State
-from catalog_crawler.storage.workspace import Workspace
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _QUEUE = {
@@ -28,17 +29,18 @@ _QUEUE = {
 }
 
 
-def exposition(workspace: Workspace) -> bytes:
-    return generate_latest(_FromLedger(workspace))
+def exposition(access: Access) -> bytes:
+    return generate_latest(_FromLedger(access))
 
 
 class _FromLedger(Collector):
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, access: Access) -> None:
+        self._access = access
 
     def collect(self) -> Iterator[Metric]:
-        sources = status.sources(self._workspace)
-        yield from _of_fleet(status.fleet(self._workspace, sources))
+        sources = collected.statuses(self._access)
+        if self._access.caller.sees_all:
+            yield from _of_fleet(status.fleet(self._access.workspace, sources))
         yield from _of_sources([source for source in sources if source.health != "retired"])
 
 

@@ -1,4 +1,4 @@
-"""Pages and totals across sources, each without the sources that its reader may not see."""
+"""Pages of what is recorded across sources, each without the sources that its reader may not see."""
 
 from collections.abc import Collection
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from catalog_crawler.storage.database import Database
-from catalog_crawler.storage.drafts import draft_patches, drafts
+from catalog_crawler.storage.drafts import drafts
 from catalog_crawler.storage.incidents import Incident, incidents
-from catalog_crawler.storage.runs import RunRecord, State
-from catalog_crawler.storage.tables import approvals, audit, model_calls, route_spending, runs, versions
+from catalog_crawler.storage.tables import approvals, audit, runs, versions
 
 _OF_THE_WORKSPACE = ("change_policy", "move", "rebuild_index", "test_alert")
 _BRIEF = (
@@ -36,34 +35,12 @@ class Listings:
         query = query.where(drafts.c.source.not_in(sa.select(approvals.c.source)))
         return [(row["source"], row["entry_text"]) for row in self._rows(query, drafts.c.source)]
 
-    def drafts_with_patches(self) -> set[int]:
-        query = sa.select(drafts.c.number).join(draft_patches).where(draft_patches.c.state == "waiting")
-        return {row["number"] for row in self._rows(query, drafts.c.source)}
-
     def runs(self, source: str | None, state: str | None, before: str | None, limit: int) -> list[dict[str, Any]]:
         """Newest first."""
         own = runs.c
         query = sa.select(*(own[name] for name in _BRIEF)).order_by(own.run_id.desc()).limit(limit)
         query = query.where(*([own.source == source] if source else []), *([own.state == state] if state else []))
         return self._rows(query.where(own.run_id < before) if before else query, own.source)
-
-    def held_runs(self) -> list[dict[str, Any]]:
-        """Those that nobody has decided on, and whose bytes no later reading has published. Newest first."""
-        own, other = runs.c, runs.alias("other").c
-        published = sa.select(other.run_id).where(
-            other.source == own.source, other.state == State.PUBLISHED.value, other.collected_at == own.collected_at
-        )
-        # By source, so that the index serves.
-        is_held = own.source.in_(sa.select(approvals.c.source)) & (own.state == State.QUARANTINED.value)
-        query = sa.select(*(own[name] for name in _BRIEF)).where(is_held, own.decision.is_(None), ~published.exists())
-        return self._rows(query.order_by(own.run_id.desc()), own.source)
-
-    def collections(self, source: str, limit: int) -> list[RunRecord]:
-        """The last runs that have ended, in the order of collection."""
-        own, left_out = runs.c, (State.QUEUED.value, State.RUNNING.value, State.SUPERSEDED.value)
-        query = sa.select(runs).where(own.source == source, own.state.not_in(left_out), own.accepted_from.is_(None))
-        found = map(RunRecord.from_dict, self._rows(query.order_by(own.run_id.desc()).limit(limit), own.source))
-        return sorted(found, key=lambda run: run.collected_at)
 
     def audit(self, equal: dict[str, str], before: int | None, limit: int, *, whole: bool) -> list[dict[str, Any]]:
         """Newest first. Unless it is `whole`, only the lines about sources."""
@@ -80,20 +57,6 @@ class Listings:
         query = sa.select(incidents).where(*([own.source == source] if source else []))
         query = query.where(*([own.closed_at.is_(None)] if open_only else []), *([own.id < before] if before else []))
         return [Incident(**row) for row in self._rows(query.order_by(own.id.desc()).limit(limit), own.source)]
-
-    def model_spending(self, since: str) -> list[dict[str, Any]]:
-        own = model_calls.c
-        # Written out, since PostgreSQL would not see that two bound parameters are the same.
-        day = sa.func.substr(own.at, sa.literal_column("1"), sa.literal_column("10")).label("day")
-        sums = (sa.func.sum(own[name]).label(name) for name in ("input_tokens", "output_tokens"))
-        keys = day, own.source, own.model, own.purpose
-        query = sa.select(*keys, sa.func.count().label("calls"), *sums).where(own.at >= since)
-        return self._rows(query.group_by(*keys).order_by(*keys), own.source)
-
-    def route_spending(self, since: str) -> list[dict[str, Any]]:
-        own = route_spending.c
-        query = sa.select(route_spending).where(own.day >= since).order_by(own.day, own.source, own.route)
-        return self._rows(query, own.source)
 
     def _rows(self, query: "sa.Select[*tuple[Any, ...]]", source: sa.ColumnElement[str]) -> list[dict[str, Any]]:
         with self._database.reading() as connection:

@@ -7,16 +7,15 @@ or why that part is not ready.
 import logging
 
 from fastapi import APIRouter, Request
-from fastapi.responses import JSONResponse, PlainTextResponse, Response
+from fastapi.responses import JSONResponse, Response
 
 from catalog_crawler.operations import metrics, status
 from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.web.callers import SignedIn
 
 logger = logging.getLogger(__name__)
 
 router = APIRouter(include_in_schema=False)
-# Apart, since it names sources and owners, and so may be put behind a token.
-metrics_router = APIRouter(include_in_schema=False)
 
 
 @router.get("/healthz")
@@ -43,10 +42,7 @@ def readyz(request: Request) -> JSONResponse:
     return JSONResponse({"status": "ready" if is_ready else "not ready", "checks": ready}, 200 if is_ready else 503)
 
 
-@metrics_router.get("/metrics")
-def exposition(request: Request) -> Response:
-    try:
-        return Response(metrics.exposition(request.app.state.workspace), media_type=metrics.CONTENT_TYPE)
-    except CatalogCrawlerError as error:
-        logger.warning("No metrics: %s", error)
-        return PlainTextResponse("The ledger does not answer.\n", 503)
+@router.get("/metrics")
+def exposition(access: SignedIn) -> Response:
+    """Of the caller's sources. Those of the whole fleet take the entitlement `*`."""
+    return Response(metrics.exposition(access), media_type=metrics.CONTENT_TYPE)

@@ -1,6 +1,5 @@
 """Every refusal and failure as one shape, RFC 9457's, which names the fields at fault."""
 
-import logging
 import math
 from dataclasses import asdict, dataclass, field
 from http import HTTPStatus
@@ -13,16 +12,13 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from catalog_crawler.operations.access.gate import NotFound
-from catalog_crawler.operations.access.telling import told
+from catalog_crawler.operations.access.telling import OUTAGES, public_message, told
 from catalog_crawler.operations.admission import NotAllowed
 from catalog_crawler.operations.identity.callers import NotSignedIn, ProviderDown
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, Held, InvalidDocument, InvalidRequest
-from catalog_crawler.storage.database import LedgerError
 from catalog_crawler.storage.drafts import Conflict
-from catalog_crawler.storage.errors import ZonesError
 from catalog_crawler.storage.queue import TooManyTriggers
-
-logger = logging.getLogger(__name__)
+from catalog_crawler.storage.workspace import Workspace
 
 REFUSALS = (CatalogCrawlerError, RequestValidationError, ValidationError, HTTPException)
 FOR_PROGRAMS = ("/api/", "/mcp", "/metrics")
@@ -34,7 +30,7 @@ _STATUSES = (
     (NotFound, 404),
     (Conflict, 409),
     (TooManyTriggers, 429),
-    (ProviderDown, 503),
+    ((ProviderDown, *OUTAGES), 503),
     ((InvalidRequest, FetchFailed, Held), 422),
 )
 
@@ -58,31 +54,28 @@ class Problem:
 
 
 def problem_of(request: Request, error: Exception) -> Problem:
-    status, detail, errors = explained(error)
     workspace = request.app.state.workspace
+    status, detail, errors = explained(workspace, error)
     errors = [FieldProblem(_safe(e.field), _safe(told(workspace, e.message)), e.file, e.line) for e in errors]
     trace_id = getattr(request.state, "trace_id", None)
-    return Problem(status, HTTPStatus(status).phrase, _safe(told(workspace, detail)), errors[:_MOST_FIELDS], trace_id)
+    return Problem(status, HTTPStatus(status).phrase, _safe(detail), errors[:_MOST_FIELDS], trace_id)
 
 
-def explained(error: Exception) -> tuple[int, str, list[FieldProblem]]:
+def explained(workspace: Workspace, error: Exception) -> tuple[int, str, list[FieldProblem]]:
     if isinstance(error, HTTPException):
         return error.status_code, str(error.detail), []
     if isinstance(error, RequestValidationError | ValidationError):
         # Never the input, which may be a secret.
         errors = [FieldProblem(_field_at(one["loc"], one["type"]), one["msg"]) for one in error.errors()[:_MOST_FIELDS]]
         return 422, " ".join(f"{one.field}: {one.message.rstrip('.')}." for one in errors), errors
-    if isinstance(error, LedgerError | ZonesError):
-        logger.warning("%s", error)
-        return 503, "The ledger or the zones do not answer. Try again; the server's log has the cause.", []
     if not isinstance(error, CatalogCrawlerError):
         return 500, "A fault in catalog-crawler. The server's log has it, under this trace id.", []
     status = next((status for kinds, status in _STATUSES if isinstance(error, kinds)), 409)
-    named = vars(error).get("field")
+    named, message = vars(error).get("field"), public_message(workspace, error)
     if isinstance(error, InvalidDocument):
         errors = [FieldProblem(one.key or named or "", one.message, one.path, one.line) for one in error.mistakes]
-        return status, str(error), errors
-    return status, str(error), [FieldProblem(named, str(error))] if named and status not in (403, 429) else []
+        return status, message, errors
+    return status, message, [FieldProblem(named, message)] if named and status in (404, 409, 422) else []
 
 
 def answer(request: Request, error: Exception) -> Response:

@@ -1,5 +1,6 @@
 """The one place that says what a caller may do and see. What is hidden is answered as if it did not exist."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -56,11 +57,15 @@ class Access:
     def listings(self) -> Listings:
         return Listings(self.workspace.ledger.database, self.hidden)
 
-    def source(self, name: str) -> Version:
+    def source(self, name: str, *, as_seen: int | None = None) -> Version:
+        """Its current version, which must be the one that was seen."""
         version = self.workspace.ledger.versions.current(name)
         if version is None or name in self.hidden:
             hint = suggest(name, self.sources)
             raise NotFound(f"There is no approved source {quoted(name)}. {hint if hint.endswith('?') else ''}".strip())
+        if as_seen not in (None, version.number):
+            with about("base_version"):
+                raise Conflict(f"{name} is at version {version.number}, not {as_seen}. Look at it again.")
         return version
 
     def run(self, run_id: str) -> RunRecord:
@@ -107,6 +112,16 @@ class Access:
         """Names are shared, so this much cannot be hidden."""
         if name in self.hidden:
             raise Conflict(f"There is a source {name} already. Choose another name.")
+
+    @contextmanager
+    def naming_no_hidden_source(self) -> Iterator[None]:
+        """For an operation whose refusal lists other sources, and repeats nothing that the caller wrote."""
+        try:
+            yield
+        except InvalidRequest as refusal:
+            name = re.compile(r"(?<![\w/.-])\w[\w.-]*(?<!\.)(?![\w@-])")
+            refusal.args = (name.sub(lambda word: "another" if word[0] in self.hidden else word[0], str(refusal)),)
+            raise
 
     def _shows(self, proposal: Proposal) -> bool:
         text = proposal.entry_text

@@ -1,5 +1,6 @@
 """Results and messages as a remote caller gets them: plain JSON, with no secret and no path of this machine."""
 
+import logging
 import re
 import tempfile
 from functools import lru_cache
@@ -9,8 +10,14 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from catalog_crawler.crawling.secrets.redaction import scrub_all
+from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.storage.database import LedgerError
+from catalog_crawler.storage.errors import ZonesError
 from catalog_crawler.storage.workspace import Workspace
 
+logger = logging.getLogger(__name__)
+
+OUTAGES = (LedgerError, ZonesError)
 _MESSAGES = frozenset(
     ("cause", "detail", "diagnosis", "error", "findings", "message", "next_step", "notes", "objections", "reason")
 ) | {"resolution", "triage", "why"}
@@ -21,6 +28,14 @@ _DATA = frozenset(("rows", "record", "preview", "fields", "values", "corrections
 def told(workspace: Workspace, text: str) -> str:
     """A path in the workspace is given from there on."""
     return _own_paths(str(workspace.home)).sub("", scrub_all(text)) if text else text
+
+
+def public_message(workspace: Workspace, error: CatalogCrawlerError) -> str:
+    if isinstance(error, OUTAGES):
+        # Theirs name hosts, users and buckets.
+        logger.warning("%s", error)
+        return "The ledger or the zones do not answer. Try again; the server's log has the cause."
+    return told(workspace, str(error))
 
 
 def plain(workspace: Workspace, result: Any) -> Any:

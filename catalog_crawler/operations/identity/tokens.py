@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+from catalog_crawler.operations.access.gate import about
 from catalog_crawler.operations.identity.callers import Caller, NotSignedIn, audited_name, local_user
 from catalog_crawler.spec.base import parse_duration
 from catalog_crawler.spec.errors import InvalidRequest, quoted
@@ -61,7 +62,11 @@ def create_link(
 
 
 def link_url(workspace: Workspace, link: Issued, served_at: str) -> str:
-    return f"{(rules(workspace).public_url or served_at).rstrip('/')}{LINK_PATH}?code={link.secret}"
+    return link_at(rules(workspace).public_url or served_at, link)
+
+
+def link_at(url: str, link: Issued) -> str:
+    return f"{url.rstrip('/')}{LINK_PATH}?code={link.secret}"
 
 
 def first_link(workspace: Workspace) -> Issued | None:
@@ -152,8 +157,10 @@ def _issue(
 def _holder(name: str, role: Role, entitlements: Iterable[str]) -> Caller:
     held = frozenset(one.strip() for one in entitlements)
     if odd := [one for one in held if not (one and one.isprintable())]:
-        raise InvalidRequest(f"{quoted(odd[0])} is no entitlement. Write it as in the entries, or * for all.")
-    return Caller(audited_name(name, role), role, held)
+        with about("entitlements"):
+            raise InvalidRequest(f"{quoted(odd[0])} is no entitlement. Write it as in the entries, or * for all.")
+    with about("name"):
+        return Caller(audited_name(name, role), role, held)
 
 
 def _lifetime(text: str) -> timedelta:
@@ -162,7 +169,8 @@ def _lifetime(text: str) -> timedelta:
     except ValueError:
         lifetime = timedelta()
     if not timedelta() < lifetime <= _LONGEST:
-        raise InvalidRequest(f"{quoted(text)} is no lifetime. Write it like 12h or 90d, up to {_LONGEST.days}d.")
+        with about("expires"):
+            raise InvalidRequest(f"{quoted(text)} is no lifetime. Write it like 12h or 90d, up to {_LONGEST.days}d.")
     return lifetime
 
 

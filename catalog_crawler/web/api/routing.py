@@ -13,11 +13,19 @@ from catalog_crawler.operations.access.gate import Access
 from catalog_crawler.operations.access.telling import plain
 from catalog_crawler.operations.identity.callers import Permission
 from catalog_crawler.web.callers import needs
+from catalog_crawler.web.problems import Problem
 
 PREFIX = "/api/v1"
 P, T, F = ParamSpec("P"), TypeVar("T"), TypeVar("F", bound=Callable[..., Any])
 
-router = APIRouter(prefix=PREFIX)
+_PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+router = APIRouter(
+    prefix=PREFIX,
+    responses={
+        "4XX": {"description": "Refused. `errors` names the fields at fault.", "model": Problem, "content": _PROBLEM},
+        503: {"description": "The ledger, the zones or the identity provider do not answer.", "content": _PROBLEM},
+    },
+)
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="At most this many in a page.")]
 Cursor = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}$", description="The `next` of the page before.")]
