@@ -2,8 +2,15 @@
 
 from functools import partial
 
-from catalog_crawler.demo.pages import redesigned_tenders
+from catalog_crawler.demo.pages import Page, calls, redesigned_tenders
 from catalog_crawler.demo.stage import SOURCES, Stage
+
+_LATER_CALLS = (1, 2, 4, 5, 6, 8, 9, 11, 12, 13, 15)
+# What the port publishes once the story is told.
+LAST_PAGES: dict[str, Page] = {
+    "/tenders": partial(redesigned_tenders, in_thousands=True),
+    "/api/calls": partial(calls, later=_LATER_CALLS[-1]),
+}
 
 
 def first_collection(stage: Stage) -> None:
@@ -32,11 +39,21 @@ def redesign(stage: Stage) -> None:
 
 
 def change_of_unit(stage: Stage) -> None:
-    stage.publisher.pages["/tenders"] = partial(redesigned_tenders, in_thousands=True)
+    stage.publisher.pages["/tenders"] = LAST_PAGES["/tenders"]
     stage.say("Now it states budgets in thousands, and says so in a footnote. Each is valid, and would be wrong.")
     stage.run("catalog-crawler run harbour-tenders", exit_code=3)
     stage.say("Consumers still get the last good rows.")
     stage.run("catalog-crawler export harbour-tenders --format csv")
 
 
-ACTS = (first_collection, redesign, change_of_unit)
+def life_goes_on(stage: Stage) -> None:
+    stage.say(f"More ships call, and vessel-calls is collected {len(_LATER_CALLS)} more times.")
+    for later in _LATER_CALLS:
+        stage.publisher.pages["/api/calls"] = partial(calls, later=later)
+        stage.collect("vessel-calls")
+    stage.say("An analyst wants the port's moorings too, and names two values that the page shows. The draft waits.")
+    examples = "--example mooring=A-01 --example 'place=Inner basin'"
+    stage.run(f"catalog-crawler propose {stage.publisher.url}/moorings --name moorings {examples} --by analyst")
+
+
+ACTS = (first_collection, redesign, change_of_unit, life_goes_on)

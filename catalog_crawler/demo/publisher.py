@@ -24,9 +24,9 @@ class Publisher(ThreadingHTTPServer):
 
 
 @contextmanager
-def publishing() -> Iterator[Publisher]:
-    """In the background, on any free port."""
-    with Publisher(0) as publisher:
+def publishing(port: int = 0) -> Iterator[Publisher]:
+    """In the background, by default on any free port."""
+    with Publisher(port) as publisher:
         Thread(target=publisher.serve_forever, daemon=True).start()
         try:
             yield publisher

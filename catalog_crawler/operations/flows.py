@@ -53,10 +53,10 @@ def outline(workspace: Workspace, name: str) -> Outline:
     entry = (version or workspace.draft(name)).source.entry
     if entry.flow is None:
         raise InvalidRequest(f"{name} has no flow. Write one under flow, or make one with `catalog-crawler record`.")
-    return _outline_of(entry, entry.flow)
+    return outline_of(entry, entry.flow)
 
 
-def _outline_of(entry: Entry, flow: Flow) -> Outline:
+def outline_of(entry: Entry, flow: Flow) -> Outline:
     schedule = Schedule(flow)
     nodes = [
         NodeOutline(name, flow.nodes[name].parents, schedule.awaited_by(name), flow.emitted(name))

@@ -107,7 +107,7 @@ class Reading(Cleaning):
 
 _NUMBERS, _TIMES = ("int", "float", "decimal"), ("date", "timestamp")
 _TIMESTAMP_KEYS = ("zones", "clock", "hour_ending", "interval", "shift", "repeated_hour", "second_hour_when", "series")
-_KINDS_BY_KEY = {
+KINDS_BY_KEY = {
     "decimal_mark": _NUMBERS,
     "round": ("int", "decimal", "timestamp"),
     "range": _NUMBERS + _TIMES,
@@ -157,7 +157,7 @@ class ContractField(Reading):
     @model_validator(mode="after")
     def _keys_suit_the_type(self) -> Self:
         kind = self.data_type.leaf.kind
-        for key, kinds in _KINDS_BY_KEY.items():
+        for key, kinds in KINDS_BY_KEY.items():
             if key in self.model_fields_set and kind not in kinds:
                 raise mistake_at((key,), f"does not apply to a {kind} field, only to {', '.join(kinds)}.")
         if (kind == "struct") != bool(self.fields):

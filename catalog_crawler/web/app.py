@@ -7,6 +7,7 @@ from catalog_crawler.web import probes, signing_in
 from catalog_crawler.web.agent_tools import add_agent_tools
 from catalog_crawler.web.api import add_api
 from catalog_crawler.web.api.routing import PREFIX
+from catalog_crawler.web.console import mount
 from catalog_crawler.web.guard import Guard
 from catalog_crawler.web.problems import handle_refusals
 
@@ -23,4 +24,5 @@ def create_app(workspace: Workspace) -> FastAPI:
         app.include_router(routes)
     add_api(app)
     add_agent_tools(app)
+    mount(app)
     return app

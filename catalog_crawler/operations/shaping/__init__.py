@@ -1,0 +1,1 @@
+"""Shaping a draft, or a change to a source, without writing YAML."""
