@@ -26,6 +26,8 @@ SOME_ROWS = "some rows"
 # Evidence that a notice page can have too.
 TRUSTED_ON_ITS_OWN = {"the page's main heading", "the same place", "its name in the markup"}
 
+_SHORT = 80
+
 Doubt = Callable[[str, Look, Sighting], str | None]
 
 
@@ -60,7 +62,9 @@ def judge_fields(verdict: Verdict, was: Appearance, setting: Setting, doubt: Dou
         verdict.evidence[name] = list(evidence.proofs)
         is_known = evidence.has_known_values and evidence.weight >= (3 if setting.is_list else 2) and not evidence.veto
         fault = flaw_of(look, seen) or _contradicted(name, look, seen, setting, wording)
-        fault = fault or _traded_places(name, verdict, was, setting)
+        fault = (
+            fault or _traded_places(name, verdict, was, setting) or _buried(seen, setting.known.columns.get(name, ()))
+        )
         if fault is None and not is_known:
             fault = _relabelled(look, seen, wording) or _changed_kind(look, seen, setting, wording)
             fault = fault or unit_dropped(look, seen, setting.known.columns.get(name, ()))
@@ -78,6 +82,16 @@ def _contradicted(name: str, was: Look, seen: Sighting, setting: Setting, wordin
         return RESCALED.format(factor)
     # Sites word their titles for search engines, so only figures have to agree.
     return contradiction(name, was, seen, setting) if wording != "same" and was.family != "text" else None
+
+
+def _buried(seen: Sighting, known: Values) -> str | None:
+    """A short value that is still there, but in a block of text, as when a name gains a pop-up with a biography."""
+    longest = max(map(len, filter(None, known)), default=0)
+    if not 0 < longest <= _SHORT or len(seen.example) <= 5 * longest + _SHORT:
+        return None
+    grown = [text for text in seen.values if text and len(text) > 5 * longest + _SHORT]
+    has_known = any(old and len(old) > 3 and old in seen.example for old in known)
+    return "its value now has other text around it" if has_known and 2 * len(grown) > len(seen.values) else None
 
 
 def _relabelled(was: Look, seen: Sighting, wording: str) -> str | None:

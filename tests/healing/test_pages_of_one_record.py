@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.healing.pages import BARE, COLUMNS, PAIR, Change, Design, card, check, detail, lot, page, trials
+from tests.support import HTML, css
 
 FACTS = COLUMNS[1:]
 LINE = "<tr><th>{label}</th><td>{value}</td></tr>"
@@ -101,3 +102,16 @@ ROLLING = ("fact inserted", "struck price", "only a teaser is left", "sheet gain
 @pytest.mark.parametrize(("name", "data", "required"), trials(CHANGES, ROLLING))
 def test_a_changed_record_is_right_or_held(space, site, name, data, required):
     check(space, site, CHANGES[name], data, required=required)
+
+
+def test_a_value_that_is_now_buried_in_other_text_is_not_published_with_it(space, site):
+    def show(extra):
+        byline = f'<p>By</p><div class="by"><a href="/ana">Ana Ferreira</a>{extra}</div>'
+        site.serve("/story", page(f"<h1>Night ferry</h1>{byline}", ""), HTML)
+
+    show("")
+    space.add("story", f"{site.url}/story", [css("title", "h1"), css("author", ".by")], "html")
+    space.run("story")
+    show(f"<div>Ana Ferreira {'writes about ports and the people who work in them. ' * 4}</div>")
+    space.run("story")
+    assert space.export("story")[0]["author"] in ("Ana Ferreira", None)
