@@ -10,7 +10,7 @@ from uuid_utils import uuid7
 from catalog_crawler.checking.checker import ROW_LINEAGE
 from catalog_crawler.engine.plain import checked_as, spelled_plainly
 from catalog_crawler.engine.published import with_lineage
-from catalog_crawler.engine.recovery import follow_commit, recover
+from catalog_crawler.engine.recovery import close_unfinished, follow_commit
 from catalog_crawler.spec.errors import Held, InvalidRequest, quoted
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.source import Source
@@ -36,6 +36,8 @@ def publish_accepted(
     folders = workspace.folders(record)
     workspace.ledger.runs.start(record)
     try:
+        # Whoever gets the lock from here on finds this run's record.
+        workspace.lock(record.source).require_held()
         _share_raw_files(workspace, original, record, {review.origin["_raw_file"] for review in found})
         for name, own in rows.items():
             folders.stage(0, with_lineage(own, record), name, version.source.outputs[name].contract.ref)
@@ -45,9 +47,11 @@ def publish_accepted(
         verdict.diagnosis = f"Records of run {original.run_id}, {verdict.decision} by {by}."
         verdict.artifacts = {name: own | {"records": len(rows.get(name, ()))} for name, own in record.artifacts.items()}
         folders.publish(verdict)
-    except Exception:
-        recover(workspace, record.source)
-        raise
+    except Exception as error:
+        ended = close_unfinished(workspace, record, f"The records could not be published: {str(error).rstrip('.')}.")
+        if ended.state != State.PUBLISHED:
+            raise
+        return ended
     follow_commit(workspace, verdict)
     return verdict
 

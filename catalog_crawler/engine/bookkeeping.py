@@ -14,6 +14,7 @@ from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.repairs import Baselines, Repairs
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
+from catalog_crawler.storage.zones import RunFolders
 
 if TYPE_CHECKING:
     from catalog_crawler.storage.leases import Lease
@@ -37,10 +38,10 @@ class Books:
             raise CatalogCrawlerError("The run lost its source's lock to another. Nothing was published.")
 
     def finish(self, record: RunRecord, error: Exception | None = None) -> None:
-        if record.state == State.PUBLISHED:
-            follow_commit(self._workspace, record)
-        else:
-            self.ledger.runs.finish(record)
+        self.ledger.runs.finish(record)
+
+    def follow_commit(self, verdict: RunRecord, replaced: list[RunFolders]) -> None:
+        follow_commit(self._workspace, verdict, replaced)
 
 
 class LeasedBooks(Books):
@@ -64,6 +65,9 @@ class LeasedBooks(Books):
 
     def finish(self, record: RunRecord, error: Exception | None = None) -> None:
         self._lease.finish(record, not_before=getattr(error, "retry_at", None))
+
+    def follow_commit(self, verdict: RunRecord, replaced: list[RunFolders]) -> None:
+        self._lease.finish(verdict)
 
 
 def note_findings(record: RunRecord, source: Source, outputs: Outputs, found: dict[str, Findings]) -> None:

@@ -18,7 +18,7 @@ from catalog_crawler.engine.engine import History
 from catalog_crawler.engine.memory import recall, remember
 from catalog_crawler.engine.outputs import Outputs, Row
 from catalog_crawler.engine.published import LatestRuns, with_lineage
-from catalog_crawler.engine.recovery import recover
+from catalog_crawler.engine.recovery import recover, replaced_by
 from catalog_crawler.healing.healer import Memory
 from catalog_crawler.llm.door import Door
 from catalog_crawler.reading.scope import Lookups
@@ -30,6 +30,7 @@ from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.source import Source
 from catalog_crawler.spec.witness import strictest
 from catalog_crawler.storage.database import now
+from catalog_crawler.storage.errors import Fenced
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.versions import Version
@@ -95,14 +96,16 @@ class Run:
         self.record.window = original.window if original else window
         self.record.arguments = original.arguments if original else declared(self.source.entry) | dict(arguments)
         self.record.replaces = original.run_id if original and original.state == State.PUBLISHED else None
-        self._resumes = bool(released_by and original and original.state == State.QUARANTINED)
-        if original and self._resumes:
+        self._held = original if released_by and original and original.state == State.QUARANTINED else None
+        if original and self._held:
             self.record.route, self.record.paid_requests = original.route, original.paid_requests
             self.record.run_id, self.record.started_at = original.run_id, original.started_at
             self.record.witness, self.record.attempt = original.witness, original.attempt
         if released_by:
             self.record.decision, self.record.decided_by = "released", released_by
         self.folders = workspace.folders(self.record)
+        if self._held:
+            self.folders.reopen()
         self._joined = LatestRuns(workspace, self.source)
         self._previous = last_good = None if original else runs.last_published(version.name)
         if original or (last_good and not (last_good.records and last_good.collected_at < collected)):
@@ -142,7 +145,7 @@ class Run:
             from catalog_crawler.engine.witnessed import hearing
 
             self.hearing = hearing.Hearing(terms, workspace, self.record, self.outputs, original)
-        self.books.start(self.record, again=self._resumes)
+        self.books.start(self.record, again=bool(self._held))
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -254,10 +257,11 @@ class Run:
             with self.guarded():
                 if self._is_incremental:
                     self.books.ledger.items.record(verdict, self._landed)
+                replaced = replaced_by(self.workspace, verdict)
                 self.folders.publish(verdict, lambda: self.books.require_right(record))
             if not self.error:
                 self.record = verdict
-                self.books.finish(verdict)
+                self.books.follow_commit(verdict, replaced)
                 return verdict
         return self._close_unpublished()
 
@@ -266,13 +270,15 @@ class Run:
             raise CatalogCrawlerError("The run was stopped before its end. Nothing was published; run it again.")
         if self.error and not isinstance(self.error, Held):
             return
+        if self._held and not self.error:
+            self.folders.renew_rejects()
         found, record = self.outputs.findings(complete=not self.error), self.record
         bookkeeping.note_findings(record, self.source, self.outputs, found)
         is_releasable = all(findings.is_releasable for findings in found.values())
         is_waived = record.decision == "released" and is_releasable
         objections = [str(self.error)] if self.error else []
         if self.hearing and not self.error:
-            objections += self.hearing.close(is_released=is_waived and self._resumes)
+            objections += self.hearing.close(is_released=is_waived and bool(self._held))
         objections += [] if is_waived else [why for findings in found.values() for why in findings.objections]
         if objections := list(dict.fromkeys(objections)):
             more = f" And {len(objections) - 3} more." if len(objections) > 3 else ""
@@ -287,7 +293,11 @@ class Run:
 
     def _close_unpublished(self) -> RunRecord:
         record = self.record
-        record.state = State.QUARANTINED if isinstance(self.error, Held) or self._resumes else State.FAILED
+        if self._held and self.error and not isinstance(self.error, Held):
+            raise self._left_held(self._held)
+        if isinstance(self.error, Held) and not (self._sealed or self._held):
+            self.error = CatalogCrawlerError(f"{self.error} Its files could not be stored, so run it again.")
+        record.state = State.QUARANTINED if isinstance(self.error, Held) else State.FAILED
         record.diagnosis, record.decision, record.decided_by = str(self.error), None, None
         # The ledger has the diagnosis too, so a disk that is full must not keep it from being told.
         with suppress(OSError):
@@ -298,6 +308,15 @@ class Run:
             self.folders.discard_unpublished()
         self.books.finish(record, self.error)
         return record
+
+    def _left_held(self, held: RunRecord) -> CatalogCrawlerError:
+        """A release that broke down says nothing about the run, whose diagnosis and evidence stay as they were."""
+        self.books.require_right(held)
+        if not isinstance(self.error, Fenced):
+            with suppress(OSError):
+                self.folders.discard_unpublished()
+            self.books.finish(held)
+        return CatalogCrawlerError(f"Run {held.run_id} was not released. {self.error}")
 
     def _could_repeat(self) -> bool:
         if self._previous is None or self._is_incremental or self.source.entry.discovery.snapshot_on_pull:

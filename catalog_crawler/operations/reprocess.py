@@ -62,6 +62,8 @@ def _with_bytes(workspace: Workspace, name: str, run_id: str) -> RunRecord:
 def rebuild(workspace: Workspace, run: Run, original: RunRecord) -> RunRecord:
     raw, landed = workspace.folders(original).raw, []
     with run.guarded():
+        # Whoever gets the lock from here on finds this run's record.
+        workspace.lock(original.source).require_held()
         if not raw.manifest()["complete"]:
             raise InvalidRequest(f"The raw files of run {original.run_id} are gone. Restore {raw.path}.")
         run.folders.raw.path.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from catalog_crawler.spec.retention import FOREVER, ZoneRule, parse_keep
 from catalog_crawler.storage import audit, pruning
 from catalog_crawler.storage.database import stamp
 from catalog_crawler.storage.expiry import note_expiry
+from catalog_crawler.storage.locks import REMOVALS
 from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.workspace import Workspace
 from catalog_crawler.storage.zones import ZONES
@@ -51,6 +52,7 @@ def prune(workspace: Workspace, *, dry_run: bool = False, by: str = audit.SYSTEM
 
 def _prune_zones(workspace: Workspace, source: str, rule: ZoneRule, at: datetime, pruned: Pruned, by: str) -> None:
     database, lock, counts = workspace.ledger.database, workspace.lock(source), Counter[str]()
+    removals = workspace.lock(REMOVALS)
     cut_offs = {zone: before for zone in ZONES if (before := _cut_off(getattr(rule, zone), at))}
     if "curated" in cut_offs and workspace.approved(source).source.entry.discovery.parameter_with("high_water"):
         del cut_offs["curated"]
@@ -60,6 +62,9 @@ def _prune_zones(workspace: Workspace, source: str, rule: ZoneRule, at: datetime
         pruned.notes.append(f"{source} is busy, so its files stay until the next time.")
         return
     try:
+        if not (pruned.dry_run or removals.acquire(wait=False)):
+            pruned.notes.append(f"A backup or another prune is under way, so the files of {source} stay for now.")
+            return
         for zone, before in cut_offs.items():
             for run in pruning.due_in(database, source, zone, before):
                 folders = workspace.folders(run)
@@ -70,6 +75,7 @@ def _prune_zones(workspace: Workspace, source: str, rule: ZoneRule, at: datetime
                     note_expiry(database, run.run_id, pruning.zone_of(zone), is_done=True)
                 counts[zone] += has_files
     finally:
+        removals.release()
         lock.release()
         if +counts:
             pruned.zones[source] = dict(+counts)

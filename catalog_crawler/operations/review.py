@@ -32,9 +32,6 @@ def release(workspace: Workspace, run_id: str, by: str) -> RunRecord:
             file.verify()
         version = workspace.ledger.versions.numbered(source, record.version)
         assert version is not None
-        if record.state == State.QUARANTINED:
-            # They are about to be written again.
-            folders.rejected.unlink(missing_ok=True)
         released = rebuild(workspace, Run(workspace, version, workspace.policy(), record, released_by=by), record)
     alert_and_index(workspace, [released])
     return released

@@ -14,6 +14,8 @@ from sqlalchemy import URL, Connection
 
 from catalog_crawler.storage.database import Database, LedgerError
 
+# Beside those of the sources, whose names have no dot: it keeps retention from removing what a backup copies.
+REMOVALS = ".removals"
 _POLL_SECONDS = 0.2
 # So that the server notices within half a minute that a machine is gone.
 _SESSION = "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"
@@ -34,7 +36,7 @@ class Lock(ABC):
 
     @abstractmethod
     def require_held(self) -> None:
-        """That nobody else can have had it since it was acquired."""
+        """That nobody else can have had it since this process acquired it, through this object or another."""
 
 
 class FileLock(Lock):
@@ -115,7 +117,8 @@ class LedgerLock(Lock):
     def require_held(self) -> None:
         session = self._session
         with session.turn, suppress(LedgerError):
-            if self._held_on and self._held_on is session.connection and session.ask(self._database, "SELECT 1"):
+            held_on = session.holders.get(self._key, self)._held_on
+            if held_on and held_on is session.connection and session.ask(self._database, "SELECT 1"):
                 return
         raise LedgerError(f"The lock of {self._name} was lost with the connection to the ledger. Run it again.")
 

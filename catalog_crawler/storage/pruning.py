@@ -111,10 +111,14 @@ def _needed(connection: Connection, source: str) -> set[str]:
     )
     latest = published.order_by(runs.c.collected_at.desc(), runs.c.run_id.desc()).limit(1)
     refs = connection.scalars(select(versions.c.schema_ref).where(versions.c.source == source).distinct()).all()
+    # An acceptance that was cut short has published nothing, so its records still wait.
+    linked = runs.alias("linked").c
+    cut_short = select(linked.run_id).where(linked.source == source, linked.state.in_((State.RUNNING, State.FAILED)))
+    is_undecided = reviews.c.decision.is_(None) | reviews.c.published_in.in_(cut_short)
     queries = [
         *(latest.where(runs.c.schema_ref == ref) for ref in refs),
         latest.where(runs.c.records > 0),
-        published.join(reviews, reviews.c.run_id == runs.c.run_id).where(reviews.c.decision.is_(None)).distinct(),
+        published.join(reviews, reviews.c.run_id == runs.c.run_id).where(is_undecided).distinct(),
         select(run_queue.c.run_id).where(run_queue.c.source == source, run_queue.c.stage != Stage.DONE),
     ]
     return {run_id for query in queries for run_id in connection.scalars(query)}

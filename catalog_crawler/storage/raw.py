@@ -82,6 +82,13 @@ class RawFile:
         except OSError:
             return False
 
+    @property
+    def is_intact(self) -> bool:
+        """It blocks while every byte is read."""
+        if self.bring:
+            self.bring()
+        return self.is_in_place and sha256_of(self.path) == self.sha256
+
     def describe(self) -> dict[str, Any]:
         left_out = ("path", "bring") if self.node else ("path", "bring", "artifacts", "node", "ancestors")
         return {"file": self.path.name} | {

@@ -33,6 +33,7 @@ _COLLECTIONS = _OF_SOURCE.where(runs.c.accepted_from.is_(None)).limit(1)
 _IS_EARLIER = runs.c.collected_at < bindparam("before")
 _LAST_FETCHED = _COLLECTIONS.where(runs.c.state.in_((State.PUBLISHED, State.UNCHANGED, State.QUARANTINED)), _IS_EARLIER)
 _LAST_FETCHED = _LAST_FETCHED.order_by(runs.c.run_id.desc())
+_STATE = select(runs.c.state).where(runs.c.run_id == bindparam("id"))
 _REWRITE = update(runs).where(runs.c.run_id == bindparam("id"))
 
 EXIT_CODES = {State.PUBLISHED: 0, State.UNCHANGED: 0, State.QUARANTINED: 3}
@@ -89,6 +90,8 @@ class RunRecord:
     drift_events: list[Event] = field(default_factory=list)
     # Each verdict as a `Testimony`, the gravest first, if a witness was asked.
     witness: list[dict[str, Any]] | None = None
+    # The SHA-256 of each file that it published, by its name in the run's folder.
+    parts: dict[str, str] | None = None
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "RunRecord":
@@ -111,8 +114,8 @@ class RunRecord:
         return {MAIN: self} | {name: replace(self, **own) for name, own in self.artifacts.items()}
 
     def summary(self) -> dict[str, Any]:
-        """What programs are shown; the fingerprint and the profile are the engine's own."""
-        shown = {key: value for key, value in asdict(self).items() if key not in ("fingerprint", "profile")}
+        """What programs are shown; the fingerprint, the profile and the parts are the engine's own."""
+        shown = {key: value for key, value in asdict(self).items() if key not in ("fingerprint", "profile", "parts")}
         for own in shown["artifacts"].values():
             del own["profile"]
         return shown
@@ -144,8 +147,10 @@ class Runs:
             audit.record(connection, by, "run_rejected", record.source, run_id=record.run_id, version=record.version)
 
     def finish(self, record: RunRecord) -> None:
+        """A process that lost its lock comes too late: another has recorded the run's end, which stands."""
         with self._database.writing(durable=False) as connection:
-            write_finish(connection, record)
+            if not self._database.is_shared or connection.scalar(_STATE, {"id": record.run_id}) == State.RUNNING:
+                write_finish(connection, record)
 
     def newest(self, source: str | None, limit: int) -> list[RunRecord]:
         query = select(runs).order_by(runs.c.run_id.desc()).limit(limit)
@@ -160,7 +165,7 @@ class Runs:
 
     def state_of(self, run_id: str) -> str | None:
         with self._database.reading() as connection:
-            return connection.execute(select(runs.c.state).where(runs.c.run_id == run_id)).scalar()
+            return connection.execute(_STATE, {"id": run_id}).scalar()
 
     def in_state(self, source: str, *states: State) -> list[RunRecord]:
         """In the order of collection."""

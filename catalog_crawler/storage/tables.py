@@ -79,6 +79,7 @@ runs = Table(
     Column("provenance", JSON, nullable=False),
     Column("witness", JSON(none_as_null=True)),
     Column("profile", JSON(none_as_null=True)),
+    Column("parts", JSON(none_as_null=True)),
     Index("ix_runs_source", "source", "run_id"),
     Index("ix_runs_state", "source", "state", "collected_at"),
 )

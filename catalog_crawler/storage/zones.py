@@ -4,6 +4,7 @@ Each attempt at a run has places of its own, and one turn to commit. A release g
 Abandoning an attempt uses up its turn, so that either it has committed, or it never will.
 """
 
+import hashlib
 import io
 import shutil
 import tempfile
@@ -77,8 +78,11 @@ class RunFolders:
         self._quarantine = root / "quarantine" / own
         # The curated folder holds Parquet alone, so that any reader can open it; the verdict stands with the bytes.
         self._verdict = self.raw.path / "run.json"
+        self._rejects = self._quarantine / "rejected.jsonl"
+        self._parts = record.parts
         self._writing: list[Future[None]] = []
-        self._staged: set[Path] = set()
+        # Each part with its SHA-256, once it is written.
+        self._staged: dict[Path, str] = {}
         # Chosen before the ledger knows of the release, so that whoever abandons it then takes this very turn.
         self._turn = self._free_turn() if self._is_release else 1
         self.staging = self._staging_of(self._attempt, self._turn)
@@ -101,18 +105,22 @@ class RunFolders:
 
     def places(self) -> dict[str, str]:
         """The address in each zone that has files of the run."""
-        return {zone: str(folder) for zone, folder in self._by_zone().items() if folder.is_dir()}
+        return {zone: str(folder) for zone, folder in self.by_zone().items() if folder.is_dir()}
 
     def stage(self, number: int, rows: "pl.DataFrame", artifact: str, schema_ref: str) -> None:
         self._finish_writing()
         (folder := folder_of(artifact, self.staging)).mkdir(parents=True, exist_ok=True)
         about = {"format_version": str(FORMAT_VERSION), "schema_ref": schema_ref}
         metadata = {f"catalog_crawler.{key}": value for key, value in about.items()}
-        self._staged.add(path := folder / f"part-{number:05}.parquet")
+        self._staged[path := folder / f"part-{number:05}.parquet"] = ""
+
+        def write(*, durable: bool) -> None:
+            self._staged[path] = _write_part(rows, path, metadata, durable=durable)
+
         if len(rows) < _LARGE_PART:
-            _write_part(rows, path, metadata)
+            write(durable=False)
         else:
-            self._writing.append(_WRITER.submit(_write_part, rows, path, metadata, durable=True))
+            self._writing.append(_WRITER.submit(write, durable=True))
 
     def staged(self, artifact: str = MAIN) -> list[Path]:
         self._finish_writing()
@@ -122,13 +130,24 @@ class RunFolders:
         import polars as pl
 
         self.quarantine.mkdir(parents=True, exist_ok=True)
-        with self.rejected.open("ab") as lines:
+        with self._rejects.open("ab") as lines:
             lines.write(rejects.with_columns(format_version=pl.lit(FORMAT_VERSION)).write_ndjson().encode())
+
+    def reopen(self) -> None:
+        """For a held run that is read again. Its rejects stay until `renew_rejects`, in case that is cut short."""
+        self._rejects = self._quarantine / ".rejected.jsonl.part"
+        self._rejects.unlink(missing_ok=True)
+
+    def renew_rejects(self) -> None:
+        if self._rejects.is_file():
+            self._rejects.replace(self.rejected)
+        else:
+            self.rejected.unlink(missing_ok=True)
 
     def publish(self, verdict: RunRecord, last_check: Callable[[], None] = lambda: None) -> None:
         """The rename is the commit. The verdict goes first, so that the ledger can follow after a kill.
 
-        `last_check` is called when all is staged, and stops the commit by raising.
+        `last_check` is called when all is staged, and stops the commit by raising. The verdict is given its `parts`.
         """
         try:
             self._finish_writing()
@@ -136,6 +155,7 @@ class RunFolders:
                 self._use_up(earlier, 1)
             if self._attempt > 1 and (committed := self.committed_verdict()):
                 raise Fenced(f"Attempt {committed.attempt} has already published this run, so this one ends")
+            verdict.parts = {path.relative_to(self.staging).as_posix(): sha256 for path, sha256 in self._staged.items()}
             write_stored(self._verdict, asdict(verdict), durable=True)
             for path in (*self._staged, *{path.parent for path in self._staged} | {self.staging}):
                 flush_to_disk(path)
@@ -194,11 +214,18 @@ class RunFolders:
 
     def parts(self, artifact: str = MAIN) -> list[Path]:
         folder = self.curated if self.curated.is_dir() else self.superseded
-        return sorted(folder_of(artifact, folder).glob("part-*.parquet"))
+        own = folder_of(artifact, folder)
+        found = set(own.glob("part-*.parquet"))
+        if self._parts is None or not found:
+            return sorted(found)
+        listed = {path for name in self._parts if (path := folder / name).parent == own}
+        if missing := listed - found:
+            raise ZonesError(f"{min(missing)} is missing. Restore it, or use reprocess.")
+        return sorted(listed)
 
     def remove(self, zone: str) -> None:
         """For retention. The files of every attempt go."""
-        folder = self._by_zone()[zone]
+        folder = self.by_zone()[zone]
         for found in list(folder.parent.parent.glob(f"*/{self.curated.name}*") if self._attempt > 1 else [folder]):
             with suppress(FileNotFoundError):
                 # Renamed first, so that no reader finds a part of it.
@@ -206,7 +233,7 @@ class RunFolders:
                 _move(found, doomed)
                 shutil.rmtree(doomed)
 
-    def _by_zone(self) -> dict[str, Path]:
+    def by_zone(self) -> dict[str, Path]:
         return dict(zip(ZONES, (self.raw.path, self.curated, self.superseded, self._quarantine), strict=True))
 
     def _finish_writing(self) -> None:
@@ -243,12 +270,14 @@ def folder_of(artifact: str, run_folder: Path) -> Path:
     return run_folder if artifact == MAIN else run_folder / f"artifact={artifact}"
 
 
-def _write_part(rows: "pl.DataFrame", path: Path, metadata: dict[str, str], *, durable: bool = False) -> None:
+def _write_part(rows: "pl.DataFrame", path: Path, metadata: dict[str, str], *, durable: bool = False) -> str:
+    """Gives its SHA-256."""
     # Written by Python, so that a full disk is an OSError here as everywhere else.
     rows.write_parquet(part := io.BytesIO(), compression="snappy", metadata=metadata)
     path.write_bytes(part.getbuffer())
     if durable:
         flush_to_disk(path)
+    return hashlib.sha256(part.getbuffer()).hexdigest()
 
 
 def _move(folder: Path, target: Path) -> None:

@@ -104,6 +104,23 @@ class Bucket:
             found = (entry for page in pages for entry in page.get("Contents", ()))
             return {entry["Key"].removeprefix(self._prefix): entry["Size"] for entry in found}
 
+    def names_in(self, folder: str) -> list[str]:
+        """Of the folders directly below it."""
+        with self._explaining(f"list {folder}/"):
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._name, Prefix=f"{self._prefix}{folder}/", Delimiter="/"
+            )
+            return [entry["Prefix"].split("/")[-2] for page in pages for entry in page.get("CommonPrefixes", ())]
+
+    def move(self, folder: str, target: str, names: Iterable[str] | None = None) -> None:
+        """A manifest arrives last and leaves first, so that it never leads a reader to what is not there."""
+        keys = {f"{folder}/{name}" for name in names} if names else set(self.sizes(f"{folder}/"))
+        manifests = {key for key in keys if key.endswith("manifest.json")}
+        for some in (keys - manifests, manifests):
+            each(lambda key: self.copy(key, target + key.removeprefix(folder)), some)
+        self.delete(manifests)
+        self.delete(keys - manifests)
+
     def is_empty(self) -> bool:
         with self._explaining("list objects"):
             found = self._client.list_objects_v2(Bucket=self._name, Prefix=self._prefix, MaxKeys=2).get("Contents", ())

@@ -42,8 +42,8 @@ def run_manifest(record: RunRecord, folder: Path, parts: list[Path], mark: str =
         }
         for part in parts
     ]
-    about = {key: getattr(record, key) for key in ("source", "run_id", "schema_ref", "collected_at", "replaces")}
-    return about | {"parts": described}
+    keys = ("source", "run_id", "schema_ref", "collected_at", "replaces", "accepted_from")
+    return {key: getattr(record, key) for key in keys} | {"parts": described}
 
 
 class BucketFolders(RunFolders):
@@ -56,8 +56,7 @@ class BucketFolders(RunFolders):
         self.raw = BucketRaw(zones, self.raw.path)
         self._has_quarantine = self._is_open
         self._doubt: Undecided | None = None
-        if self._is_release:
-            shutil.rmtree(self._quarantine, ignore_errors=True)
+        self._has_new_rejects = False
 
     @property
     def quarantine(self) -> Path:
@@ -82,12 +81,21 @@ class BucketFolders(RunFolders):
         return self._zones.address_of(self.curated)
 
     def places(self) -> dict[str, str]:
-        return {zone: self._zones.address_of(path) for zone, path in self._by_zone().items() if self._keys_in(path)}
+        return {zone: self._zones.address_of(path) for zone, path in self.by_zone().items() if self._keys_in(path)}
+
+    def reopen(self) -> None:
+        shutil.rmtree(self._quarantine, ignore_errors=True)
+        super().reopen()
+
+    def renew_rejects(self) -> None:
+        super().renew_rejects()
+        self._has_new_rejects = True
 
     def publish(self, verdict: RunRecord, last_check: Callable[[], None] = lambda: None) -> None:
         self._finish_writing()
         bucket, parts = self._zones.bucket, sorted(self._staged)
         manifest = run_manifest(verdict, self.staging, parts, mark_of(self._attempt, self._turn))
+        verdict.parts = {own["file"]: own["sha256"] for own in manifest["parts"]}
         keys = {part: self._key(self.curated / own["file"]) for part, own in zip(parts, manifest["parts"], strict=True)}
         if (self._attempt, self._turn) != (1, 1):
             for earlier in range(1, self._attempt):
@@ -187,7 +195,7 @@ class BucketFolders(RunFolders):
         return paths
 
     def remove(self, zone: str) -> None:
-        self._remove((folder := self._by_zone()[zone]).with_name(self.curated.name))
+        self._remove((folder := self.by_zone()[zone]).with_name(self.curated.name))
         shutil.rmtree(self.curated if zone == "superseded" else folder, ignore_errors=True)
 
     def _remove(self, folder: Path) -> None:
@@ -223,7 +231,7 @@ class BucketFolders(RunFolders):
     def _send_quarantine(self) -> None:
         bucket = self._zones.bucket
         each(lambda path: bucket.replace(self._key(path), path), self._files_in(self._quarantine))
-        if self._is_release and self._staged and not self.rejected.is_file():
+        if self._has_new_rejects and not self.rejected.is_file():
             bucket.delete([self._key(self.rejected)])
 
     def _clear_spool(self) -> None:

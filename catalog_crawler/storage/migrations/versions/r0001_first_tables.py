@@ -59,6 +59,7 @@ def upgrade() -> None:
         sa.Column("route", sa.String),
         *_required(sa.Integer, "paid_requests"),
         sa.Column("profile", sa.JSON),
+        sa.Column("parts", sa.JSON),
     )
     op.create_index("ix_runs_source", "runs", ["source", "run_id"])
     op.create_index("ix_runs_state", "runs", ["source", "state", "collected_at"])
