@@ -25,6 +25,12 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 _BEFORE_LOOSE_CELL = re.compile(
     r"<(?:/tr|/caption|/colgroup|/?thead|/?tbody|tfoot|table)\b[^<>]*>(?=(?:\s|<!--[^>]*>)*+<t[dh]\b)", re.IGNORECASE
 )
+# The second branch passes over comments, scripts and attributes, in which such a tag is only text.
+_END_OF_PAGE = re.compile(
+    r"</(?:html|body)\b[^<>]*+>|(?P<other><!--.*?(?:-->|\Z)|<(?P<raw>script|style|textarea|title)\b.*?(?:</(?P=raw)|\Z)"
+    r"""|<[a-z](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)""",
+    re.IGNORECASE | re.DOTALL,
+)
 _parsers = threading.local()
 
 
@@ -38,6 +44,14 @@ def parse_tables(text: str, where: object) -> Element:
 
 
 def parse_html(text: str, where: object) -> Element:
+    root = _parsed(text, where)
+    if next(root.itersiblings("*"), None) is None:
+        return root
+    # What follows an early </html> has become a second root, where no selector would find it. Browsers read on.
+    return _parsed(_END_OF_PAGE.sub(r"\g<other>", text), where)
+
+
+def _parsed(text: str, where: object) -> Element:
     if not hasattr(_parsers, "html"):
         _parsers.html = etree.HTMLParser(recover=True, encoding="utf-8", huge_tree=True, collect_ids=False)
     root = etree.fromstring(text.strip().replace("\0", "").encode() or b"<html/>", _parsers.html)

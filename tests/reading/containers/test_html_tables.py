@@ -38,3 +38,11 @@ def test_cells_whose_row_is_never_opened_are_a_row(space):
         "<table><tr><th>port<th>ships</tr><td>Faro<td>1</tr></tr>\n<td>Sines<td>2</tr><tr><td>Lagos<td>3</tr></table>"
     )
     assert rows(space, page, container="html") == [("Faro", 1), ("Sines", 2), ("Lagos", 3)]
+
+
+def test_rows_after_an_early_end_of_the_page_are_read(space):
+    item = '<li title="</html>">{}<script>"</html>"</script></li>'.format
+    page = f"<html><body><ul>{item('a')}</BODY></html ><!-- </html> -->{item('b')}</html>{item('c')}</ul>"
+    fields = [css("name", ":scope"), css("title", ":scope", attr="title"), css("code", "script")]
+    found = space.preview(page, fields, {"kind": "html", "rows": "ul > li"}).rows
+    assert found == [{"name": name, "title": "</html>", "code": '"</html>"'} for name in "abc"]
