@@ -17,6 +17,7 @@ from catalog_crawler.crawling.failures import NETWORK_ERRORS, BadStatus, Transfe
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, UNFRAMED
 from catalog_crawler.crawling.requests import COLLECTED, Ask, validators_from
 from catalog_crawler.crawling.routes.faults import Blocked
+from catalog_crawler.crawling.spool import IN_MEMORY_BYTES
 from catalog_crawler.engine.run import Run
 from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.errors import FetchFailed, quoted
@@ -55,10 +56,7 @@ class Fetcher:
         number = next(self._numbers)
         place = self._run.folders.raw.place_for(number, ask.url)
         earlier = self._earlier.get(ask.key) if ask.method == "GET" and not ask.needs_headers else None
-        if earlier and earlier.bring and validators_from(earlier.headers):
-            # The answer may be that it is the same, and then this body is the one to read.
-            await asyncio.to_thread(earlier.bring)
-        validators = _validators(earlier) if earlier else {}
+        validators = await _validators(earlier) if earlier else {}
         try:
             response = await self._download(self._request(ask, place, validators or ask.validators))
         except Blocked as error:
@@ -180,10 +178,14 @@ def _refusal(file: RawFile, response: Response) -> str:
     return f"{file.url} answered HTTP {file.status}{redirect}. {advice}"
 
 
-def _validators(earlier: RawFile) -> dict[str, str]:
-    validators = validators_from(earlier.headers)
+async def _validators(earlier: RawFile) -> dict[str, str]:
     # After a redirect, the validators are those of an address that may not be the target next time.
-    return validators if validators and not earlier.was_redirected and earlier.is_in_place else {}
+    if not (validators := validators_from(earlier.headers)) or earlier.was_redirected:
+        return {}
+    # The answer may be that it is the same, and then this body is the one to read.
+    is_slow = earlier.bring or earlier.size > IN_MEMORY_BYTES
+    is_intact = await asyncio.to_thread(lambda: earlier.is_intact) if is_slow else earlier.is_intact
+    return validators if is_intact else {}
 
 
 def _require_proper_end(file: RawFile, container: str) -> None:

@@ -81,8 +81,15 @@ def test_new_version_asks_afresh(site, space):
     assert published(space) == [1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("harm", [lambda path: shutil.rmtree(path.parent), lambda path: path.write_text("n\n1\n")])
-def test_lost_or_cut_raw_file_is_fetched_again(site, space, harm):
+@pytest.mark.parametrize(
+    "harm",
+    [
+        lambda path: shutil.rmtree(path.parent),
+        lambda path: path.write_text("n\n1\n"),
+        lambda path: path.write_text(ROWS.replace("2", "7")),
+    ],
+)
+def test_lost_cut_or_altered_raw_file_is_fetched_again(site, space, harm):
     space.add("s", serve_with_etag(site), FIELDS, discovery={"snapshot_on_pull": True})
     published(space)
     harm(next(space.home.glob("data/raw/**/*.csv")))
