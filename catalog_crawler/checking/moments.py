@@ -61,9 +61,9 @@ class MomentReader:
         return moments
 
     def _read_freely(self, text: pl.Series, can_wait: bool) -> Moments:
-        sample = text.drop_nulls().first()
         # Neighbouring rows often share their time, and one look at it is enough.
-        changes = text.filter(text.ne_missing(text.shift()))
+        changes = text.rle().struct.field("value")
+        sample = changes.drop_nulls().first()
         for pattern, spelling in _PLAIN_FORMATS.items():
             if re.match(pattern, str(sample)) and changes.str.contains(pattern).all():
                 return Moments(text.str.to_datetime(spelling, time_unit="us", strict=False))

@@ -40,6 +40,12 @@ def _spelled_with(mark: str) -> str:
 _SPELLINGS = {mark: _spelled_with(mark) for mark in ".,"}
 
 
+def _as_bare_integers(text: pl.Series) -> pl.Series | None:
+    """Polars takes nothing but digits after a sign, and those read the same under either decimal mark."""
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == text.null_count() else None
+
+
 @dataclass
 class NumberReader:
     """Reads one column over a whole run, and remembers which decimal mark its values have shown."""
@@ -58,6 +64,8 @@ class NumberReader:
         return self.declared_mark or next((mark for mark, votes in self._votes.most_common(1) if votes), None)
 
     def read(self, text: pl.Series, *, delimiter: str | None = None, can_wait: bool = False) -> Parsed:
+        if self.kind and self.kind.kind == "int" and (whole := _as_bare_integers(text)) is not None:
+            return Parsed(whole)
         if self.kind and (points := self._points_if_plain(text, delimiter)) is not None:
             self._votes["."] += points
             parsed = Parsed(text)
@@ -81,7 +89,7 @@ class NumberReader:
         if self.mark == "," or (delimiter == ";" and self.mark is None and (scale is None or scale >= 3)):
             return None
         rest = text if scale == 0 else text.filter(~text.str.contains(rf"^-?[0-9]+\.[0-9]{{1,{scale or 300}}}$"))
-        return text.count() - rest.count() if rest.str.contains(r"^-?[0-9]+$").all() else None
+        return text.count() - rest.count() if rest.is_empty() or rest.str.contains(r"^-?[0-9]+$").all() else None
 
     def _normalise(self, text: pl.Series, delimiter: str | None, can_wait: bool) -> Parsed:
         bare = self._without_units(with_ascii_digits(text))

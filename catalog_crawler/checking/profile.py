@@ -12,7 +12,7 @@ _MOST_VALUES = 2000
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{2,4}}|\d{{1,2}}[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d{{1,2}},? \d{{4}}"
 _NUMBER = re.compile(r"([-+−(]?\s*[A-Z]{0,2}[^\w\s.,+-]?)\s*[-+−]?([\d.,'’\s]*\d)(?:[eE][-+]?\d+)?\s*([^\w\s]?)\)?")
-_PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,20}\.[0-9]{1,20}")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]{1,20})?")
 _KINDS = {
     "timestamp": re.compile(rf"(?:[a-z]+,? )?(?:{_DAY}).*\d:\d\d.*", re.IGNORECASE),
     "date": re.compile(rf"(?:[a-z]+,? )?(?:{_DAY})", re.IGNORECASE),
@@ -33,11 +33,11 @@ class FieldProfile:
     def observe(self, text: pl.Series, *, unit: str | None, is_number: bool, is_time: bool) -> None:
         if len(self._seen) >= _MOST_VALUES:
             return
-        present = text.drop_nulls()
+        present = text.drop_nulls() if text.has_nulls() else text
         fresh = set(present.gather_every(len(present) // SAMPLE + 1).to_list()) - self._seen
         self._seen |= fresh
-        if is_number and self.decimal_mark != "," and (plain := set(filter(_PLAIN_DECIMAL.fullmatch, fresh))):
-            self.kinds["decimal"] += len(plain)
+        if is_number and self.decimal_mark != "," and (plain := set(filter(_PLAIN_NUMBER.fullmatch, fresh))):
+            self.kinds.update(["decimal" if "." in value else "int" for value in plain])
             self.spellings["9"] += len(plain)
             fresh -= plain
         for value in fresh:
@@ -59,6 +59,8 @@ class FieldProfile:
 def kind_of(text: str, decimal_mark: str = ".") -> str:
     if len(text) > 60:
         return "text"
+    if _PLAIN_NUMBER.fullmatch(text):
+        return "decimal" if decimal_mark in text else "int"
     for kind, pattern in _KINDS.items():
         if pattern.fullmatch(text):
             return kind

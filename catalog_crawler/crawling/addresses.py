@@ -1,6 +1,8 @@
 """Where a request may lead."""
 
 import socket
+from collections.abc import Hashable
+from functools import lru_cache
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -19,7 +21,8 @@ HARMLESS_HEADERS = ("user-agent", "accept", "accept-language")
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-def is_public(address: object) -> bool:
+@lru_cache(maxsize=1024)
+def is_public(address: Hashable) -> bool:
     parsed = ip_address(str(address))
     if isinstance(parsed, IPv6Address):
         translated = ip_address(int(parsed) & 0xFFFFFFFF) if parsed in _NAT64 else None

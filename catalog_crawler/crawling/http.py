@@ -156,7 +156,7 @@ class HttpHandler:
             except BaseException:
                 spool.discard()
                 raise
-        meta[SPOOLED] = (spool.size, spool.digest.hexdigest()) if spool.is_on_disk else None
+        meta[SPOOLED] = spool.size_and_hash
         return _response(request, reply, spool)
 
     def _session(self, *, guarded: bool) -> aiohttp.ClientSession:

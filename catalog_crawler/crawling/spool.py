@@ -3,7 +3,9 @@
 import hashlib
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +20,9 @@ MOST_GROWTH = 200
 ACCEPT_ENCODING = "gzip, deflate"
 # Takes a gzip or a zlib header, whichever is there.
 _EITHER_HEADER = 32 + zlib.MAX_WBITS
+# Hashing takes as long as writing, and lets go of the interpreter. One thread keeps the pieces in order.
+_HASHER = ThreadPoolExecutor(1, "hasher")
+_MOST_UNHASHED = 8
 
 
 class Spool:
@@ -30,12 +35,19 @@ class Spool:
         self._limit, self._overflow = limit, overflow
         self._file: BinaryIO | None = None
         self._chunks: list[bytes] = []
-        self.digest = hashlib.sha256()
+        self._digest = hashlib.sha256()
+        self._hashing: deque[Future[None]] = deque()
         self.received = self.size = 0
 
     @property
     def body(self) -> bytes:
         return b"".join(self._chunks)
+
+    @property
+    def size_and_hash(self) -> tuple[int, str] | None:
+        """Of a body that went to disk."""
+        wait(self._hashing)
+        return (self.size, self._digest.hexdigest()) if self.is_on_disk else None
 
     @property
     def is_on_disk(self) -> bool:
@@ -53,8 +65,10 @@ class Spool:
             if self._overflow and self.size > IN_MEMORY_BYTES:
                 self._file = self._file or self._overflow.open("wb")
                 for part in self._chunks:
+                    self._hashing.append(_HASHER.submit(self._digest.update, part))
                     self._file.write(part)
-                    self.digest.update(part)
+                    if len(self._hashing) > _MOST_UNHASHED:
+                        self._hashing.popleft().result()
                 self._chunks.clear()
 
     def refuse_over_limit(self, size: int) -> None:

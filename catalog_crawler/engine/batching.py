@@ -1,7 +1,6 @@
 """Joins small tables into frames that are worth handing to Polars, and gives each row its origin."""
 
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -41,12 +40,18 @@ class Batcher:
         if not self._pieces:
             return
         columns = {name: _joined(name, pieces) for name, pieces in self._pieces.items()}
-        ends = pl.Series(list(accumulate(self._lengths)))
-        table_of_row = ends.search_sorted(pl.int_range(self._rows, eager=True), side="right")
         for name, values in zip((FILE, MEMBER, BASE_URL), zip(*self._origins, strict=True), strict=True):
-            columns[name] = pl.Series(values, dtype=pl.String).gather(table_of_row)
+            columns[name] = _repeated(values, self._lengths)
         self._pieces, self._origins, self._lengths, self._rows = {}, [], [], 0
         yield pl.DataFrame(columns)
+
+
+def _repeated(values: Sequence[str | None], lengths: list[int]) -> pl.Series:
+    if len(set(values)) == 1:
+        return pl.Series(values[:1], dtype=pl.String).new_from_index(0, sum(lengths))
+    ends = pl.Series(lengths).cum_sum()
+    table_of_row = ends.search_sorted(pl.int_range(sum(lengths), eager=True), side="right")
+    return pl.Series(values, dtype=pl.String).gather(table_of_row)
 
 
 def _joined(name: str, pieces: list[Any]) -> pl.Series:

@@ -59,7 +59,7 @@ class KnownRows:
             return False
         # Row numbers are found again in any list; they prove something only if other known values come with them.
         is_own_key = self.keys[:1] == [(name,)] and usual_family(self.columns[name]) in FIGURES
-        return sum(map(is_distinctive, same)) >= 2 or (len(same) >= _ENOUGH_ROWS and not is_own_key)
+        return (len(same) >= _ENOUGH_ROWS and not is_own_key) or sum(map(is_distinctive, same)) >= 2
 
     def rescaled(self, name: str, values: Values, alignment: Alignment | None) -> float | None:
         """The power of ten by which all known rows differ, if they do. Real values do not move so."""

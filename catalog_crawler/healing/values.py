@@ -15,6 +15,7 @@ _CLOCK = re.compile(r"\d{1,2}:\d\d(?::\d\d)?\s*(?:[ap]\.?m\.?)?(?:\s*[A-Z]{2,4})
 _AMOUNT = re.compile(r"([-−]?)\s*([^\w\s-]?)\s*([-−]?)(\d{1,3}(?:,\d{3})+|\d+)(\.\d+)?\s*[^\w\s]?")
 _ISO_DURATION = re.compile(r"P(?:0Y0M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:[\d.]+S)?)?")
 _SPOKEN_DURATION = re.compile(r"(?:(\d+) ?d[a-z ]*)?(?:(\d+) ?h[a-z ]*)?(?:(\d+) ?min[a-z ]*)?")
+_BARE_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _LABEL_IN_FRONT = re.compile(r"^[^\d:]{2,30}:\s+(?=\S)|^[^\W\d][^\d:]{1,24}:(?=\d)")
 
 Values = Sequence[str | None]
@@ -28,7 +29,7 @@ def family_of(text: str) -> str:
     if _CLOCK.fullmatch(text):
         return "clock"
     if kind != "text":
-        return "money" if any(unicodedata.category(char) == "Sc" for char in text) else "number"
+        return "money" if "Sc" in map(unicodedata.category, text) else "number"
     if re.match(r"https?://|/\w|\.\./", text):
         return "address"
     words = text.split()
@@ -94,7 +95,7 @@ def likeness(values: Values, known: Values) -> float:
 
 
 def as_number(core: str | None) -> float | None:
-    return float(core) if core and re.fullmatch(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?", core) else None
+    return float(core) if core and _BARE_NUMBER.fullmatch(core) else None
 
 
 def magnitude(values: Values) -> float | None:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catalog_crawler.checking.columns import Undecided
-from catalog_crawler.checking.numbers import NumberReader
+from catalog_crawler.checking.numbers import NumberReader, _as_bare_integers
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.types import parse_type
 from tests.checking.support import SEEDED, Rejected, refusal, typed
@@ -137,6 +137,18 @@ def test_a_number_is_exact_or_rejected_or_rounded_as_declared(number):
 def test_any_text_gives_a_value_or_a_reason(text, kind):
     parsed = reader(kind, declared_mark=".").read(pl.Series([text]))
     assert parsed.values[0] is not None or parsed.faults
+
+
+@SEEDED
+@given(
+    st.lists(st.from_regex(r"[-+]?[0-9]{1,20}", fullmatch=True) | st.text("019.,-+e_x ", max_size=5), max_size=3),
+    st.sampled_from([None, ".", ","]),
+)
+def test_bare_integers_read_as_they_would_the_long_way(texts, mark):
+    if (whole := _as_bare_integers(text := pl.Series([*texts, None], dtype=pl.String))) is not None:
+        # The currency sign makes it take the long way.
+        parsed = reader("int", declared_mark=mark).read(text.extend(pl.Series(["£1"])))
+        assert (parsed.values.to_list(), parsed.faults) == ([*whole, 1], [])
 
 
 def test_a_number_that_means_no_value_may_have_more_zeros(space):

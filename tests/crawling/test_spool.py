@@ -7,6 +7,7 @@ import pytest
 from catalog_crawler.crawling import spool as spooling
 from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.spool import IN_MEMORY_BYTES, Spool
+from catalog_crawler.storage.raw import sha256_of
 
 BODY = b"n\n" + b"1\n" * 500
 
@@ -53,6 +54,7 @@ def test_memory_does_not_grow_with_the_body(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * IN_MEMORY_BYTES and (tmp_path / "body").stat().st_size == 200 * 2**16
+    assert spool.size_and_hash == (200 * 2**16, sha256_of(tmp_path / "body"))
 
 
 def test_bomb_is_refused_and_leaves_no_file(tmp_path, monkeypatch):

@@ -157,5 +157,5 @@ class FileHandler:
         except BaseException:
             intake.give_up()
             raise
-        request.meta[SPOOLED] = (spool.size, spool.digest.hexdigest()) if spool.is_on_disk else None
+        request.meta[SPOOLED] = spool.size_and_hash
         return Response(request.url, headers=headers, body=spool.body)

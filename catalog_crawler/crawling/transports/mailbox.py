@@ -101,7 +101,7 @@ class MailboxHandler:
         except BaseException:
             spool.discard()
             raise
-        request.meta[SPOOLED] = (spool.size, spool.digest.hexdigest()) if spool.is_on_disk else None
+        request.meta[SPOOLED] = spool.size_and_hash
         return Response(request.url, headers=_headers_of(part), body=spool.body)
 
     async def _tidy(self, url: str, done: Round) -> None:

@@ -13,8 +13,9 @@ import polars as pl
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.grid import GridBody, require_layout
 from catalog_crawler.reading.containers.header import HEAD_ROWS, Layout, Row
+from catalog_crawler.reading.containers.sifting import Stretch
 from catalog_crawler.reading.plan import Plan
-from catalog_crawler.reading.table import POSITION, Table
+from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Csv
 from catalog_crawler.spec.errors import Held
 
@@ -55,7 +56,7 @@ class Lines:
 
     def take_block(self) -> str:
         """Whole lines, not yet counted."""
-        block = "".join(self.waiting) + self._stream.read(_BLOCK_CHARACTERS) + self._read_line()
+        block = "".join([*self.waiting, self._stream.read(_BLOCK_CHARACTERS), self._read_line()])
         self.waiting.clear()
         return block
 
@@ -150,7 +151,7 @@ class DelimitedReader:
 
     def _rest(
         self, lines: Lines, rows: Iterator[Row], delimiter: str, layout: Layout, grid: GridBody
-    ) -> Iterator[Row | pl.DataFrame]:
+    ) -> Iterator[Row | Stretch]:
         spec, width = self._spec, len(layout.names)
         plain_syntax = len(delimiter.encode()) == 1 and delimiter != " " and spec.quote == '"'
         if plain_syntax and not spec.stop_at and not spec.skip_footer and width <= _MOST_FAST_COLUMNS:
@@ -161,7 +162,7 @@ class DelimitedReader:
                     positions = pl.int_range(lines.count + 1, lines.count + 1 + len(cells), eager=True)
                     lines.count += len(cells)
                     lines.return_block(block[cut:])
-                    yield cells.with_columns(positions.alias(POSITION))
+                    yield Stretch(cells, positions)
                 else:
                     lines.return_block(block)
                     while lines.waiting:
@@ -184,7 +185,8 @@ def _read_regular(block: str, delimiter: str, width: int) -> pl.DataFrame | None
     try:
         if not (is_common or _has_regular_lines(block, delimiter, width)):
             return None
-        cells = pl.read_csv(block.encode(), has_header=False, separator=delimiter, schema=schema)
+        quote = None if is_common else '"'
+        cells = pl.read_csv(block.encode(), has_header=False, separator=delimiter, quote_char=quote, schema=schema)
         if is_common and _adds_up(cells, block):
             return cells
         if is_common and not _has_regular_lines(block, delimiter, width):
@@ -192,7 +194,7 @@ def _read_regular(block: str, delimiter: str, width: int) -> pl.DataFrame | None
     except pl.exceptions.PolarsError:
         return None
     # Looking for one character is many times quicker than looking for two.
-    if '"' in block and '""' in block:
+    if quote and '"' in block and '""' in block:
         cells = cells.select(pl.all().replace("", None))
     return cells if len(cells) == block.count("\n") else None
 

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-import polars as pl
-
 from catalog_crawler.reading.containers.header import Layout, Row, find_layout
-from catalog_crawler.reading.containers.sifting import Sifter
+from catalog_crawler.reading.containers.sifting import Sifter, Stretch
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import POSITION, PROBLEM, Table, located
 from catalog_crawler.spec.containers import Grid
@@ -35,8 +33,7 @@ class GridBody:
         self._layout, self._grid, self._plan = layout, grid, plan
         self.sifter = Sifter(layout, grid, plan)
 
-    def tables(self, rest: Iterable[Row | pl.DataFrame]) -> Iterator[Table]:
-        """A frame in `rest` is a stretch of rows that the sifter found plain."""
+    def tables(self, rest: Iterable[Row | Stretch]) -> Iterator[Table]:
         rows: list[Row] = []
         most = _CELLS_PER_TABLE // max(1, len(self._layout.names))
         for item in self.sifter.data(chain(self._layout.first_rows, rest)):
@@ -46,7 +43,7 @@ class GridBody:
                 yield self._of_rows(rows)
                 rows = []
             if not isinstance(item, Row):
-                yield self._table(item.drop(POSITION).get_columns(), item[POSITION], None)
+                yield self._table(item.cells.get_columns(), item.positions, None)
         yield self._of_rows(rows)
 
     def _of_rows(self, rows: list[Row]) -> Table:

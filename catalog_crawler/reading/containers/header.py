@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return len([cell for cell in self.cells if cell.strip()])
 
 
 @dataclass

@@ -20,6 +20,8 @@ from catalog_crawler.spec.selectors import css_to_xpath
 Selector = CssSelector | XPathSelector | TextAnchor
 Match = Element | str
 Outline = tuple[tuple[Any, ...], ...]
+# Per field, which of a row's nodes is its first match.
+Places = dict[str, int | None]
 
 # Tags, classes and descent: what such a selector finds in a row depends on nothing but the row's outline.
 _OUTLINE_ONLY = re.compile(r"(?::scope)?[\w\s.>-]*")
@@ -61,30 +63,29 @@ class FieldSelectors:
             if isinstance(extract, CssSelector) and name not in lists and _OUTLINE_ONLY.fullmatch(extract.selector)
             if name not in self._groups
         }
-        self._positions: dict[Outline, dict[str, int | None]] = {}
+        self._places: dict[Outline, Places] = {}
         self._table: Element | None = None
         self._header: tuple[list[str], list[Element]] = ([], [])
 
     def read(self, rows: list[Element]) -> Found:
-        found = Found({name: [] for name in self.selectors}, {name: [] for name in self.selectors})
-        fields = [(n, getattr(e, "attr", None), found.values[n], found.matches[n]) for n, e in self.selectors.items()]
-        for row in rows:
-            nodes, positions = self._known_positions(row, found) if len(rows) > 1 else ([], {})
-            for name, attr, values, firsts in fields:
-                first: Match | None
-                if name in positions:
-                    first = None if (position := positions[name]) is None else nodes[position]
-                else:
-                    first = next(iter(matched := self.matches(row, self.selectors[name])), None)
-                firsts.append(first)
-                if name in self._groups:
-                    grouped = self._taken(matched, self.selectors[name], name)
-                    values.append(grouped and json.dumps(grouped, ensure_ascii=False))
-                elif name in self._lists:
-                    texts = list(filter(None, (value_of(match, attr) for match in matched)))
-                    values.append(json.dumps(texts) if texts else None)
-                else:
-                    values.append(None if first is None else value_of(first, attr))
+        found = Found({}, {})
+        placed = self._placed(rows, found.outlines) if len(rows) > 1 else []
+        for name, extract in self.selectors.items():
+            firsts: list[Match | None]
+            if placed and name in self._by_outline:
+                firsts = [None if (place := places[name]) is None else nodes[place] for nodes, places in placed]
+            else:
+                matched = [self.matches(row, extract) for row in rows]
+                firsts = [next(iter(of_row), None) for of_row in matched]
+            found.matches[name], attr = firsts, extract.attr
+            if name in self._groups:
+                groups = (self._taken(of_row, extract, name) for of_row in matched)
+                found.values[name] = [group and json.dumps(group, ensure_ascii=False) for group in groups]
+            elif name in self._lists:
+                lists = (list(filter(None, (value_of(match, attr) for match in of_row))) for of_row in matched)
+                found.values[name] = [json.dumps(texts) if texts else None for texts in lists]
+            else:
+                found.values[name] = [None if first is None else value_of(first, attr) for first in firsts]
         return found
 
     def matches(self, row: Element, extract: Selector) -> list[Match]:
@@ -126,16 +127,24 @@ class FieldSelectors:
             self._table, self._header = table, (list(map(plain_label, labels)), rows)
         return self._header
 
-    def _known_positions(self, row: Element, found: Found) -> tuple[list[Element], dict[str, int | None]]:
-        nodes = list(row.iter())
-        outline = tuple([(node.tag, node.get("class"), len(node)) for node in nodes])
-        found.outlines.add(hash(outline))
-        if (positions := self._positions.get(outline)) is None:
-            hits: dict[str, list[Any]] = {name: self.matches(row, self.selectors[name]) for name in self._by_outline}
-            positions = {name: nodes.index(matched[0]) if matched else None for name, matched in hits.items()}
-            if len(self._positions) < _MOST_OUTLINES and len(nodes) <= _LARGEST_OUTLINE:
-                self._positions[outline] = positions
-        return nodes, positions
+    def _placed(self, rows: list[Element], outlines: set[int]) -> list[tuple[list[Element], Places]]:
+        placed, earlier, places = [], None, Places()
+        for row in rows:
+            nodes = list(row.iter())
+            outline = [node.tag for node in nodes], [node.get(b"class") for node in nodes], list(map(len, nodes))
+            if outline != earlier:
+                earlier, key = outline, tuple(map(tuple, outline))
+                outlines.add(hash(key))
+                places = self._places.get(key) or self._search(row, nodes, key)
+            placed.append((nodes, places))
+        return placed
+
+    def _search(self, row: Element, nodes: list[Element], outline: Outline) -> Places:
+        hits: dict[str, list[Any]] = {name: self.matches(row, self.selectors[name]) for name in self._by_outline}
+        places = {name: nodes.index(matched[0]) if matched else None for name, matched in hits.items()}
+        if len(self._places) < _MOST_OUTLINES and len(nodes) <= _LARGEST_OUTLINE:
+            self._places[outline] = places
+        return places
 
 
 def _xpath_of(extract: CssSelector | XPathSelector) -> str:

@@ -4,13 +4,13 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
 from catalog_crawler.reading.containers.header import Layout, Row, is_comment, is_figure
 from catalog_crawler.reading.containers.notes import WORD, Verdict, judge
 from catalog_crawler.reading.plan import Plan, comparable
-from catalog_crawler.reading.table import POSITION
 from catalog_crawler.spec.containers import Grid
 from catalog_crawler.spec.errors import Held, quoted
 
@@ -23,6 +23,13 @@ _DOUBT = "the row may be a note below the table; if it is, set skip_footer or st
 _RULE = "[-=_]{3}[-=_+ ]*"
 _END_OF_FILE = "\x1a"
 _BYTE_ORDER_MARK = "\ufeff"
+
+
+class Stretch(NamedTuple):
+    """Rows that are `is_plain`. The positions stand apart, since adding a column would make Polars copy the others."""
+
+    cells: pl.DataFrame
+    positions: pl.Series
 
 
 class Sifter:
@@ -52,10 +59,11 @@ class Sifter:
         if self._grid.comment and first.str.starts_with(self._grid.comment).any():
             return False
         starts = "|".join([_RULE, *(pl.escape_regex(cell) for cell in self._first_cells if cell)])
-        return not first.str.contains(f"(?i)^(?:{_BYTE_ORDER_MARK}|(?:{starts})(?:,|$))").any()
+        # A first column often has runs of one value, which are quicker to find than to search.
+        distinct = first.rle().struct.field("value")
+        return not distinct.str.contains(f"(?i)^(?:{_BYTE_ORDER_MARK}|(?:{starts})(?:,|$))").any()
 
-    def data(self, items: Iterable[Row | pl.DataFrame]) -> Iterator[Row | pl.DataFrame]:
-        """A frame in `items` is a stretch of rows that `is_plain`."""
+    def data(self, items: Iterable[Row | Stretch]) -> Iterator[Row | Stretch]:
         grid, after_gap, notes = self._grid, False, 0
         # Rows wait here while they could still turn out to be the footer.
         waiting: deque[tuple[Row, Verdict]] = deque()
@@ -63,10 +71,10 @@ class Sifter:
         for item in items:
             if not isinstance(item, Row):
                 if heading:
-                    self._refuse_second_table(heading, [cell or "" for cell in item.drop(POSITION).row(0)])
+                    self._refuse_second_table(heading, [cell or "" for cell in item.cells.row(0)])
                 yield from (row for row, _ in waiting)
                 waiting, notes, after_gap, heading = deque(), 0, False, None
-                self._last_position = item[POSITION][-1]
+                self._last_position = item.positions[-1]
                 yield item
                 continue
             row = Row(item.position, [cell.strip() for cell in item.cells], item.problem)
