@@ -1,0 +1,1 @@
+"""Keeping a workspace whole: verify, back up and restore."""
