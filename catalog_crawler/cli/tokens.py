@@ -1,7 +1,7 @@
 """Commands for tokens and sign-in links."""
 
 from dataclasses import asdict
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -9,6 +9,9 @@ from catalog_crawler.cli import terminal
 from catalog_crawler.cli.fleet import NOBODY_NAMED, By
 from catalog_crawler.cli.terminal import AsJson, counted, print_json, print_table, tell
 from catalog_crawler.spec.errors import InvalidRequest, quoted
+
+if TYPE_CHECKING:
+    from catalog_crawler.storage.identity import Credential
 
 app = typer.Typer(help="Create, list and revoke tokens, and make sign-in links.", no_args_is_help=True)
 
@@ -75,12 +78,10 @@ def list_(
         tell("There are none. `catalog-crawler tokens create NAME --role ROLE` makes one.")
     else:
         rows = (
-            [one.id, one.kind, one.name, one.role, ", ".join(one.entitlements), one.created_by]
-            + [(one.expires_at or "never")[:16], (one.ended_at or "")[:16]][: 1 + ended_too]
+            (one.id, one.kind, one.name, one.role, ", ".join(one.entitlements), one.created_by, _end_of(one))
             for one in found
         )
-        headers = ("id", "kind", "name", "role", "entitlements", "made by", "expires (UTC)", "ended")
-        print_table(headers[: 7 + ended_too], rows)
+        print_table(("id", "kind", "name", "role", "entitlements", "made by", "until (UTC)"), rows)
 
 
 @app.command()
@@ -98,3 +99,8 @@ def revoke(
     tell(f"Revoked {' and '.join(counted(kinds.count(kind), kind) for kind in dict.fromkeys(kinds))}.")
     if as_json:
         print_json([asdict(one) for one in ended])
+
+
+def _end_of(credential: "Credential") -> str:
+    end = credential.ended_at or credential.expires_at
+    return (end[:16].replace("T", " ") if end else "no end") + (", ended" if credential.ended_at else "")

@@ -13,8 +13,8 @@ Health = Literal["failing", "held", "stale", "frozen", "warning", "paused", "new
 class SourceFilter(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    text: Word | None = Field(None, description="Words in the name, owner, pattern or description.")
-    name: Word | None = Field(None, description="A part of the name.")
+    text: Word | None = Field(default=None, description="Words in the name, owner, pattern or description.")
+    name: Word | None = Field(default=None, description="A part of the name.")
     owner: Word | None = None
     pattern: Word | None = None
     health: Health | None = None
@@ -26,11 +26,11 @@ class SearchFilters(BaseModel):
     source: Word | list[Word] | None = None
     owner: Word | None = None
     run_id: Word | None = None
-    since: Word | None = Field(None, description="Published at or after this ISO 8601 time.")
-    until: Word | None = Field(None, description="Published before this time.")
-    history: bool = Field(False, description="Also what later runs have replaced.")
+    since: Word | None = Field(default=None, description="Published at or after this ISO 8601 time.")
+    until: Word | None = Field(default=None, description="Published before this time.")
+    history: bool = Field(default=False, description="Also what later runs have replaced.")
     mode: Literal["combined", "vector", "keyword"] = "combined"
-    limit: int = Field(10, ge=1, le=200)
+    limit: int = Field(default=10, ge=1, le=200)
 
 
 class LastRun(BaseModel):

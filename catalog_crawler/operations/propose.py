@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,14 +10,16 @@ import polars as pl
 
 from catalog_crawler.authoring.drafting.address import address_of, is_address, name_from
 from catalog_crawler.authoring.drafting.drafter import draft_sketch
+from catalog_crawler.authoring.drafting.layout import with_comments
 from catalog_crawler.authoring.drafting.sketch import Question
 from catalog_crawler.engine.rendering import plain_rows
 from catalog_crawler.operations import drafts
 from catalog_crawler.operations.agent_limits import require_public
 from catalog_crawler.operations.drafts import Sample
-from catalog_crawler.operations.proposing.extent import settle_dates, settle_paging
+from catalog_crawler.operations.proposing.dates import settle_dates
 from catalog_crawler.operations.proposing.finding import Finding, at_address, in_file, in_upload
 from catalog_crawler.operations.proposing.fixture import fixture_for
+from catalog_crawler.operations.proposing.pages import settle_paging
 from catalog_crawler.operations.proposing.policy_check import check_policy
 from catalog_crawler.operations.sampling import Sampler, sampling
 from catalog_crawler.spec.base import parse_zone
@@ -66,7 +68,9 @@ class Proposed:
     def as_json(self) -> dict[str, Any]:
         drafted = {"draft_config": self.entry, "inferred_schema": self.contract}
         texts = {"entry_yaml": self.entry_text, "contract_yaml": self.contract_text}
-        told = {"questions": list(map(asdict, self.questions)), "notes": self.notes, "files": self.files}
+        asked = [{"key": question.key, "text": question.text} for question in self.questions]
+        gaps = [question.text for question in self.questions if question.is_incomplete]
+        told = {"questions": asked, "incomplete": gaps, "notes": self.notes, "files": self.files}
         return {"name": self.name, "id": self.id, "status": PENDING} | drafted | self.details | told | texts
 
 
@@ -136,7 +140,8 @@ def make_promotion(workspace: Workspace, name: str, *, origin: Origin = "web") -
         check = check_policy(sampler, parsed.source.entry, is_live=True)
     first = made.pages[0]
     sample = Sample("1.json", first.body, first.url, first.headers.get("content-type"))
-    texts = (parsed.entry.data, parsed.contract.data, made.entry_text, made.contract_text)
+    entry_text = with_comments(made.entry_text, [question for question in made.questions if question.is_incomplete])
+    texts = (parsed.entry.data, parsed.contract.data, entry_text, made.contract_text)
     shown = (made.rows.head(PREVIEW_ROWS), len(made.rows))
     return Proposed(
         name, origin, *texts, made.questions, made.notes, *shown, check, made.api, sample, {}, made.comparison

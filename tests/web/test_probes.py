@@ -1,18 +1,15 @@
-from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from catalog_crawler.storage.workspace import Workspace
-from catalog_crawler.web import probes
 from tests.support import field
+from tests.web.world import app_of, as_role
 
 
 def client_of(workspace, **readiness):
-    app = FastAPI()
-    app.state.workspace, app.state.readiness = workspace, readiness
-    app.include_router(probes.router)
-    app.include_router(probes.metrics_router)
-    return TestClient(app)
+    app = app_of(workspace)
+    app.state.readiness = readiness
+    return TestClient(app, headers={"Authorization": "Bearer cct_any"})
 
 
 def test_metrics_show_the_fleet_from_the_ledger(backend, space, site):
@@ -20,7 +17,7 @@ def test_metrics_show_the_fleet_from_the_ledger(backend, space, site):
     space.add("good", site.serve("/good", "x\n1\n2\n"), [field("x", "int")], owner=owner)
     space.add("gone", f"{site.url}/gone", [field("x")])
     space.cli("run", "--all")
-    families = text_string_to_metric_families(client_of(Workspace.find()).get("/metrics").text)
+    families = text_string_to_metric_families(as_role(app_of(Workspace.find()), "viewer", "*").get("/metrics").text)
     found = {
         (s.name.removeprefix("catalog_crawler_"), *s.labels.values()): s.value for f in families for s in f.samples
     }

@@ -86,6 +86,10 @@ def propose(
     workspace, taken = access.workspace, access.hidden | hidden_contracts(access)
     wanted = name or name_from(place if isinstance(place, str) else place.file_name)
     origin: drafting.Origin = "agent" if as_agent or access.caller.is_agent else "web"
+    with about("examples"):
+        drafting.require_sound("any", examples, None)
+    with about("timezone"):
+        drafting.require_sound("any", {}, timezone)
     if name:
         with about("name"):
             if name in taken:

@@ -51,7 +51,7 @@ class DraftDetail(DraftBrief):
 
 class Texts(Body):
     entry_text: str = Field(description="As in catalog/NAME.yaml. JSON is YAML too.")
-    contracts: dict[str, str] = Field({}, max_length=100, description="By NAME@vN. One that is left out stays.")
+    contracts: dict[str, str] = Field(default={}, max_length=100, description="By NAME@vN. One that is left out stays.")
 
 
 class DraftEdit(Texts):
@@ -60,12 +60,12 @@ class DraftEdit(Texts):
 
 class Approve(Body):
     revision: str = Field(max_length=100, description=_REVISION)
-    owner: str | None = Field(None, max_length=200, description="Default: the entry's, else the approver.")
+    owner: str | None = Field(default=None, max_length=200, description="Default: the entry's, else the approver.")
 
 
 class Reject(Body):
-    revision: str | None = Field(None, max_length=100, description=_REVISION)
-    reason: str = Field("", max_length=2000)
+    revision: str | None = Field(default=None, max_length=100, description=_REVISION)
+    reason: str = Field(default="", max_length=2000)
 
 
 def detail_of(access: Access, proposal: proposals.Proposal) -> DraftDetail:

@@ -32,8 +32,8 @@ class IssuedToken(Credential):
 class NewToken(Body):
     name: str = Field(min_length=1, max_length=200, description="Of its holder, for the audit trail.")
     role: Role
-    entitlements: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field([], max_length=200)
-    expires: str | None = Field(None, max_length=20, description="Such as 90d. Default: never.")
+    entitlements: list[Annotated[str, Field(min_length=1, max_length=200)]] = Field(default=[], max_length=200)
+    expires: str | None = Field(default=None, max_length=20, description="Such as 90d. Default: never.")
 
 
 @operation("GET", "/me", Permission.READ)

@@ -22,10 +22,10 @@ _Part = Annotated[str | None, Form(max_length=2000, pattern=r"^[^\x00]*$")]
 
 class ProposeUrl(Body):
     url: str = Field(max_length=8000, examples=["https://port.example/depths.csv"])
-    name: str | None = Field(None, max_length=100, description="Default: made from the address.")
-    examples: dict[str, str] = Field({}, max_length=100, description="By field, a value as the page shows it.")
-    render: bool = Field(False, description="Load it in a browser, and look for its API.")
-    timezone: str | None = Field(None, max_length=100)
+    name: str | None = Field(default=None, max_length=100, description="Default: made from the address.")
+    examples: dict[str, str] = Field(default={}, max_length=100, description="By field, a value as the page shows it.")
+    render: bool = Field(default=False, description="Load it in a browser, and look for its API.")
+    timezone: str | None = Field(default=None, max_length=100)
 
 
 class Change(Texts):
@@ -63,14 +63,22 @@ def propose(access: SignedIn, body: ProposeUrl) -> dict[str, Any]:
 
 @operation("POST", "/proposals/upload", Permission.PROPOSE, 201)
 def propose_upload(
-    access: SignedIn, file: Annotated[UploadFile, File()], name: _Part = None, url: _Part = None, timezone: _Part = None
+    access: SignedIn,
+    file: Annotated[UploadFile, File()],
+    name: _Part = None,
+    url: _Part = None,
+    timezone: _Part = None,
+    example: Annotated[list[str] | None, Form(max_length=100, description="FIELD=VALUE")] = None,
 ) -> dict[str, Any]:
     """The same from a file. `url` says where it is published, and is not asked."""
     file_name = "".join(filter(str.isprintable, file.filename or ""))[-200:] or "sample"
     kind = file.content_type if file.content_type and file.content_type.isprintable() else None
+    examples = {key: value for key, _, value in (pair.partition("=") for pair in example or () if pair)}
     with about("file"):
         sample = drafts.Sample(file_name, file.file.read(), url or None, kind)
-        return proposing.propose(access, sample, name=name or None, timezone=timezone or None).as_json()
+        return proposing.propose(
+            access, sample, name=name or None, examples=examples, timezone=timezone or None
+        ).as_json()
 
 
 @operation("POST", "/drafts", Permission.PROPOSE)

@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, get_type_hints
 
 from fastapi import APIRouter, Depends, Path, Query
-from fastapi.responses import Response
+from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from catalog_crawler.operations.access.gate import Access
@@ -16,7 +16,9 @@ from catalog_crawler.web.callers import needs
 from catalog_crawler.web.problems import Problem
 
 PREFIX = "/api/v1"
-P, T, F = ParamSpec("P"), TypeVar("T"), TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 _PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
 router = APIRouter(
@@ -111,7 +113,7 @@ def operation(
             operation_id=function.__name__,
             tags=[function.__module__.rpartition(".")[2]],
             openapi_extra={"x-permission": permission.value},
-            **({"response_class": Response} if model is Response else {}),
+            response_class=Response if model is Response else JSONResponse,
         )
         OPERATIONS[guarded] = Operation(method, PREFIX + path, permission)
         return guarded
@@ -125,7 +127,7 @@ def mirrors(*operations: Callable[..., Any]) -> Callable[[F], F]:
         raise TypeError(f"{strangers[0].__name__} is no operation of the API.")
 
     def mark(route: F) -> F:
-        vars(route)["mirrors"] = operations
+        route.__dict__["mirrors"] = operations
         return route
 
     return mark

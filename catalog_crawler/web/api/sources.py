@@ -34,18 +34,20 @@ class SourceDetail(status.SourceStatus):
 
 
 class Trigger(Body):
-    window: str | None = Field(None, max_length=100, description="The periods FROM/TO, instead of those that are due.")
+    window: str | None = Field(
+        default=None, max_length=100, description="The periods FROM/TO, instead of those that are due."
+    )
 
 
 class Backfill(Body):
     start: str = Field(max_length=50, examples=["2026-07-01"])
     end: str = Field(max_length=50, examples=["2026-07-31"])
-    per_run: int = Field(1, ge=1, le=10_000, description="Periods in each run.")
-    again: bool = Field(False, description="Also the periods that are collected already.")
+    per_run: int = Field(default=1, ge=1, le=10_000, description="Periods in each run.")
+    again: bool = Field(default=False, description="Also the periods that are collected already.")
 
 
 class Pause(Body):
-    reason: str | None = Field(None, max_length=1000)
+    reason: str | None = Field(default=None, max_length=1000)
 
 
 @operation("GET", "/fleet", Permission.READ)

@@ -27,13 +27,13 @@ class VersionDetail:
 
 
 class Rollback(Body):
-    to: int | None = Field(None, ge=1, lt=2**31, description="Default: the version before the current one.")
-    keep_contract: bool = Field(False, description="Roll back the entry alone.")
-    base_version: int | None = Field(None, description="The version that was current when you looked.")
+    to: int | None = Field(default=None, ge=1, lt=2**31, description="Default: the version before the current one.")
+    keep_contract: bool = Field(default=False, description="Roll back the entry alone.")
+    base_version: int | None = Field(default=None, description="The version that was current when you looked.")
 
 
 class Retire(Body):
-    reason: str = Field("", max_length=1000)
+    reason: str = Field(default="", max_length=1000)
 
 
 @operation("GET", "/sources/{name}/versions", Permission.INSPECT)
