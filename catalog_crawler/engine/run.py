@@ -17,7 +17,7 @@ from catalog_crawler.engine.curation import curate
 from catalog_crawler.engine.engine import History
 from catalog_crawler.engine.memory import recall, remember
 from catalog_crawler.engine.outputs import Outputs, Row
-from catalog_crawler.engine.published import LatestRuns, with_lineage
+from catalog_crawler.engine.published import LatestRuns, with_accepted, with_lineage
 from catalog_crawler.engine.recovery import recover, replaced_by
 from catalog_crawler.healing.healer import Memory
 from catalog_crawler.llm.door import Door
@@ -329,5 +329,8 @@ class Run:
     def _fingerprint(self) -> str:
         """Of all that the rows depend on besides the bytes."""
         joined = [run and run.run_id for run in self._joined.runs.values()]
+        # Records that a review accepts there are added to a run without changing its id.
+        for run in filter(None, self._joined.runs.values()):
+            joined += [linked.run_id for linked in with_accepted(self.workspace, [run])[1:]]
         inputs = [self.source.checksum, *joined, *self._healing_rules, self.record.arguments, self.record.hooks]
         return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()

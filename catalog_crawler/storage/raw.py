@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from email.message import Message
 from itertools import count
@@ -65,10 +66,13 @@ class RawFile:
     @property
     def given_name(self) -> str:
         """The publisher's name for the file. It is only ever a value, never a path."""
-        disposition = Message()
         if stated := self.headers.get("content-disposition"):
-            disposition["content-disposition"] = stated
-        return (stated and disposition.get_filename()) or PurePosixPath(unquote(urlsplit(self.final_url).path)).name
+            (disposition := Message())["content-disposition"] = stated
+            # The library trips over some malformed continuations.
+            with suppress(TypeError, ValueError):
+                if name := disposition.get_filename():
+                    return name
+        return PurePosixPath(unquote(urlsplit(self.final_url).path)).name
 
     @property
     def was_redirected(self) -> bool:
