@@ -20,6 +20,7 @@ from tests.support import HTML, field
 API = "/api/v1"
 # In the name of all that is behind the entitlement.
 HIDDEN, ENTITLEMENT = "zebra", "paid"
+_ONE_FIELD = (field("x", "int"),)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def as_role(app, role, *entitlements, name=None):
     return TestClient(app, headers={"Authorization": f"Bearer {token}"}, follow_redirects=False)
 
 
-def texts(name, url="https://port.example/depths.csv", fields=(field("x", "int"),), **entry):
+def texts(name, url="https://port.example/depths.csv", fields=_ONE_FIELD, **entry):
     ref = entry.pop("schema_ref", f"{name}@v1")
     whole = {"name": name, "owner": "pilots", "transport": {"url": url}, "container": "csv", "schema_ref": ref} | entry
     contracts = {ref: json.dumps({"schema": ref, "fields": list(fields)})} if fields else {}

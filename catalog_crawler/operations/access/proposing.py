@@ -12,6 +12,7 @@ from catalog_crawler.operations.access.gate import Access, about
 from catalog_crawler.operations.admission import NotAllowed
 from catalog_crawler.operations.identity.callers import Permission
 from catalog_crawler.operations.proposals import Proposal, standing_contract
+from catalog_crawler.spec.base import parse_zone
 from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.errors import InvalidRequest, quoted
@@ -86,10 +87,8 @@ def propose(
     workspace, taken = access.workspace, access.hidden | hidden_contracts(access)
     wanted = name or name_from(place if isinstance(place, str) else place.file_name)
     origin: drafting.Origin = "agent" if as_agent or access.caller.is_agent else "web"
-    with about("examples"):
-        drafting.require_sound("any", examples, None)
     with about("timezone"):
-        drafting.require_sound("any", {}, timezone)
+        _require_zone(timezone)
     if name:
         with about("name"):
             if name in taken:
@@ -133,6 +132,13 @@ def one_of_few() -> Iterator[None]:
         yield
     finally:
         _turns.release()
+
+
+def _require_zone(timezone: str | None) -> None:
+    try:
+        parse_zone(timezone or "UTC")
+    except ValueError as error:
+        raise InvalidRequest(str(error)) from None
 
 
 def _family(ref: str) -> str:

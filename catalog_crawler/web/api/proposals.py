@@ -17,13 +17,17 @@ from catalog_crawler.web.callers import SignedIn
 from catalog_crawler.web.problems import FieldProblem, explained
 
 MOST_REGISTERED = 500
+_FieldName = Annotated[str, Field(pattern=r"^[^\W\d_]", max_length=128)]
+_Value = Annotated[str, Field(pattern=r"\S")]
 _Part = Annotated[str | None, Form(max_length=2000, pattern=r"^[^\x00]*$")]
 
 
 class ProposeUrl(Body):
     url: str = Field(max_length=8000, examples=["https://port.example/depths.csv"])
     name: str | None = Field(default=None, max_length=100, description="Default: made from the address.")
-    examples: dict[str, str] = Field(default={}, max_length=100, description="By field, a value as the page shows it.")
+    examples: dict[_FieldName, _Value] = Field(
+        default={}, max_length=100, description="By field, a value as the page shows it."
+    )
     render: bool = Field(default=False, description="Load it in a browser, and look for its API.")
     timezone: str | None = Field(default=None, max_length=100)
 
