@@ -11,14 +11,17 @@ from catalog_crawler.reading.containers import markup
 from catalog_crawler.reading.containers.html_tables import cells_of, rows_of
 from catalog_crawler.reading.containers.markup import readable_text
 from catalog_crawler.reading.documents.elements import Element, Partition, table
-from catalog_crawler.reading.documents.html_boilerplate import HEADINGS, Boilerplate, is_unseen
+from catalog_crawler.reading.documents.html_boilerplate import HEADINGS, Boilerplate, folded_ids, is_unseen
+from catalog_crawler.reading.documents.html_notices import is_notice
 from catalog_crawler.spec.containers import Documents
-from catalog_crawler.spec.errors import Held
+from catalog_crawler.spec.errors import Held, quoted
 
 Node = markup.Element
 _INLINE = markup.INLINE_TAGS | {"img", "samp", "var", "dfn", "bdo", "acronym", "ruby", "rt", "rp", "input", "output"}
 _LISTS = ("ul", "ol")
+_STRUCK = ("del", "s", "strike")
 _DEEPEST_LIST = 12
+_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 # A browser shows what follows these, and the parser would stop at them.
 _PAGE_ENDS = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
@@ -33,23 +36,28 @@ def partition_html(body: Body, spec: Documents) -> Partition:
     scopes = [scope for scope in scopes if scope in chosen and chosen.isdisjoint(scope.iterancestors())]
     unwanted = set(markup.select_css(root, spec.drop)) if spec.drop else set()
     boilerplate = Boilerplate(root) if spec.boilerplate == "drop" else None
+    folded = folded_ids(root)
     for scope in scopes:
-        _empty_out(scope, unwanted, boilerplate)
+        _empty_out(scope, unwanted, folded, boilerplate)
     elements = [element for scope in scopes for element in _elements(scope) if element.text.strip(" |\n\ufeff\u200b")]
     name = original.find("head/title")
     if elements and not any(element.level for element in elements) and name is not None and readable_text(name):
         elements.insert(0, Element("title", readable_text(name), level=1, xpath="/html/head/title"))
+    if not spec.content and is_notice(elements, root):
+        words = quoted(" ".join(element.text for element in elements), most=160)
+        advice = "A later run may get it. If this is the document, say where its text is, as in content: body."
+        raise Held(f"A notice came instead of the document at {body}: {words}. {advice}")
     return Partition(elements, root=original)
 
 
-def _empty_out(scope: Node, unwanted: set[Node], boilerplate: Boilerplate | None) -> None:
+def _empty_out(scope: Node, unwanted: set[Node], folded: set[str], boilerplate: Boilerplate | None) -> None:
     """Emptied elements stay in the tree, so that the others keep their XPath."""
     pending = list(reversed(scope))
     while pending:
         node = pending.pop()
         if not isinstance(node.tag, str):
             continue
-        if node in unwanted or is_unseen(node) or (boilerplate and boilerplate.includes(node)):
+        if node in unwanted or is_unseen(node, folded) or (boilerplate and boilerplate.includes(node)):
             spans = {key: value for key, value in node.items() if key in ("rowspan", "colspan")}
             node.clear(keep_tail=True)  # type: ignore[call-arg]
             node.attrib.update(list(spans.items()))
@@ -59,6 +67,9 @@ def _empty_out(scope: Node, unwanted: set[Node], boilerplate: Boilerplate | None
         if node.tag == "sup" and len(node) == 0 and (node.text or "").strip().lstrip("-−").isdigit():
             # Else 10² would read 102, and a footnote's mark would join the figure before it.
             node.text = f"^{(node.text or '').strip()}"
+        if node.tag in _STRUCK and readable_text(node):
+            # Else a rule that was repealed, or a price that was changed, would read as if it held.
+            node.text, node.tail = f"[deleted: {(node.text or '').lstrip()}", f"]{node.tail or ''}"
         pending += reversed(node)
 
 
@@ -130,7 +141,8 @@ def _list(node: Node) -> list[Element] | None:
 
 
 def _items(node: Node, depth: int) -> Iterator[str]:
-    number = _number(node.get("start"), 1)
+    step = 1 if node.get("reversed") is None else -1
+    number = _number(node.get("start"), 1 if step > 0 else len(node.findall("li")))
     for item in (child for child in node if isinstance(child.tag, str)):
         if item.tag in _LISTS and depth < _DEEPEST_LIST:
             yield from _items(item, depth + 1)
@@ -141,9 +153,22 @@ def _items(node: Node, depth: int) -> Iterator[str]:
             nested.set("hidden", "")
         number = _number(item.get("value"), number)
         if text := readable_text(item):
-            yield f"{'    ' * depth}{f'{number}.' if node.tag == 'ol' else '-'} {text}"
-        number += 1
+            yield f"{'    ' * depth}{_marker(node, number)} {text}"
+        number += step
         yield from below
+
+
+def _marker(node: Node, number: int) -> str:
+    """A text refers to its clauses by their letters, so those are kept."""
+    style = node.get("type", "")
+    if node.tag != "ol":
+        return "-"
+    if style in ("a", "A") and 0 < number <= 26:
+        return f"- ({chr(ord(style) + number - 1)})"
+    if style in ("i", "I") and 0 < number < 40:
+        numeral = "x" * (number // 10) + _ROMAN[number % 10]
+        return f"- ({numeral if style == 'i' else numeral.upper()})"
+    return f"{number}."
 
 
 def _number(written: str | None, default: int) -> int:

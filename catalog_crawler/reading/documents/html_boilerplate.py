@@ -1,6 +1,8 @@
 """What surrounds a page's content. A name in `class` is only a hint: the element must also look the part."""
 
 import re
+from collections import Counter
+from collections.abc import Collection
 
 from catalog_crawler.reading.containers.markup import UNSEEN_TAGS, Element, is_hidden, readable_text, select
 
@@ -24,12 +26,25 @@ _FRAME = {"banner", "masthead", "footer", "topbar", "promo", "advert", "advertis
 _CONSENT = {"cookie", "cookies", "consent", "gdpr"}
 _CONSENT_WORDS = re.compile(r"\b(?:uses?|accept\w*|agree\w*|consent)\b", re.IGNORECASE)
 _MAIN = "//main | //*[@role='main']"
+_CONTROLS = "//*[@aria-controls or @aria-expanded or @data-toggle or @data-bs-toggle][not(@aria-haspopup)]"
 _LONGEST_BANNER, _LONGEST_NOTICE, _SHORTEST_LEAD = 400, 1200, 80
 
 
-def is_unseen(element: Element) -> bool:
+def folded_ids(root: Element) -> set[str]:
+    """Of what a control on the page unfolds, other than in a pop-up."""
+    found: set[str] = set()
+    for control in select(root, _CONTROLS):
+        if "modal" not in (control.get("data-toggle"), control.get("data-bs-toggle")):
+            targets = (control.get(key, "") for key in ("data-target", "data-bs-target", "href"))
+            found.update(control.get("aria-controls", "").split(), (to[1:] for to in targets if to.startswith("#")))
+    return found - {""}
+
+
+def is_unseen(element: Element, folded: Collection[str] = ()) -> bool:
     """A tab or a section that is folded away is one click from being read, so it counts as seen."""
     is_folded = element.get("role") == "tabpanel" or element.get("hidden") == "until-found"
+    # React sends the late parts of a page hidden, and a script moves them into place.
+    is_folded = is_folded or element.get("id") in folded or element.get("id", "").startswith("S:")
     return element.tag in _NO_TEXT or (is_hidden(element) and not is_folded)
 
 
@@ -44,12 +59,14 @@ class Boilerplate:
         self._title = next((title for title in titles if title in self._content), titles[-1] if titles else None)
         self._around_title = set() if self._title is None else {self._title, *self._title.iterancestors()}
         self._length = len(readable_text(root))
-        self._is_past_heading = False
+        self._alike = Counter(map(_likeness, root.iter("header", "footer")))
+        self._is_past_heading = self._is_past_title = False
         self._title_banner: Element | None = None
 
     def includes(self, element: Element) -> bool:
         """To be asked in the page's order."""
         self._is_past_heading |= element.tag in HEADINGS
+        self._is_past_title |= element is self._title
         if element in self._around_content or element.tag in ("html", "body"):
             return False
         if self._is_banner(element):
@@ -65,11 +82,16 @@ class Boilerplate:
         return self._is_declared(element) or self._is_control(element) or self._looks_the_part(element)
 
     def _is_banner(self, element: Element) -> bool:
-        return element.get("role") == "banner" or (element.tag == "header" and self._is_of_the_page(element))
+        if element.tag != "header" or element.get("role") == "banner":
+            return element.get("role") == "banner"
+        heads_a_section = self._is_past_title and not self._has_main
+        return self._is_of_the_page(element) and not heads_a_section
 
     def _is_of_the_page(self, element: Element) -> bool:
         holders = element.iterancestors("article", "section", "figure", "blockquote", "table")
-        return element not in self._content and next(holders, None) is None
+        # Each card of a list may have a header and a footer, and the page has one.
+        is_of_a_card = element.tag in ("header", "footer") and self._alike[_likeness(element)] > 1
+        return element not in self._content and next(holders, None) is None and not is_of_a_card
 
     def _is_declared(self, element: Element) -> bool:
         if element.tag in ("nav", "dialog") or element.get("role") in _ROLES:
@@ -105,3 +127,12 @@ class Boilerplate:
         if names & _CONSENT and len(text) < _LONGEST_NOTICE and _CONSENT_WORDS.search(text):
             return True
         return bool(names & _FRAME) and len(text) < _LONGEST_BANNER and self._is_of_the_page(element)
+
+
+def _likeness(element: Element) -> tuple[object, ...]:
+    """Shared by the same part of blocks that stand side by side."""
+    parent = element.getparent()
+    if parent is None or parent.tag == "body":
+        return (element,)
+    place = parent.tag, parent.get("class"), sum(1 for _ in parent.iterancestors())
+    return element.tag, element.get("class"), *place

@@ -1,10 +1,9 @@
 """A PDF as elements: opens it, refuses what cannot be read whole, and takes each page through the layout."""
 
 import logging
+import math
 import re
-import zlib
-from base64 import a85decode
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from textwrap import dedent
@@ -12,20 +11,20 @@ from typing import Any
 
 import pdfplumber
 from pdfminer.pdfdocument import PDFEncryptionError
-from pdfminer.pdftypes import LITERALS_ASCII85_DECODE, LITERALS_FLATE_DECODE, PDFStream, resolve1
 from pdfplumber.utils.text import extract_words
 
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.pdf import MAX_PAGES
+from catalog_crawler.reading.containers.pdf_damage import require_every_page, require_whole_content
 from catalog_crawler.reading.documents.elements import Element, Partition
 from catalog_crawler.reading.documents.pdf_columns import in_reading_order
 from catalog_crawler.reading.documents.pdf_flow import Flow
-from catalog_crawler.reading.documents.pdf_margins import running_words
+from catalog_crawler.reading.documents.pdf_forms import filled_in
+from catalog_crawler.reading.documents.pdf_margins import MARGIN, running_words
 from catalog_crawler.reading.documents.pdf_ruled import ruled_tables
-from catalog_crawler.reading.documents.words import Word, box_of
+from catalog_crawler.reading.documents.words import Word, box_of, usual_size
 from catalog_crawler.spec.errors import Held, quoted
 
-MAX_PAGE_BYTES = 32 * 2**20
 # Finding tables takes the square of the rules, and a page with more is a drawing.
 _MOST_RULES = 8000
 _BOLD = re.compile(r"bold|black|heavy|demi|cmbx|-medi", re.IGNORECASE)
@@ -58,7 +57,9 @@ def partition_pdf(body: Body, *, keeps_boilerplate: bool) -> Partition:
             unread[page.number] = "is set in a font that does not say which letters it shows"
             continue
         # A scan often has a stamp or a page number in real text.
-        if page.pictured_share > (0.8 if text else 0.2) and len(text) < 40:
+        stamped = sum(len(word.text) for word in words if not MARGIN < word.y / (page.height or 1) < 1 - MARGIN)
+        is_bare = len(text) < 40 or (len(text) == stamped and len({round(word.y) for word in words}) < 3)
+        if page.pictured_share > (0.8 if text else 0.2) and is_bare:
             unread[page.number] = "is only an image, such as a scan"
         elif page.is_drawn and not text:
             unread[page.number] = "is only a drawing"
@@ -79,12 +80,7 @@ def page_as_printed(body: Body, number: int) -> str | None:
 def _read(body: Body) -> list[Page]:
     try:
         with pdfplumber.open(body.path) as document:
-            _require_end_mark(body)
-            stated = resolve1(resolve1(document.doc.catalog["Pages"]).get("Count"))
-            if max(stated or 0, 0) > MAX_PAGES or len(document.pages) > MAX_PAGES:
-                raise Held(f"{body} has more than {MAX_PAGES:,} pages, which is the limit. Ask for it in parts.")
-            if len(document.pages) < (stated or 1):
-                raise ValueError(f"{len(document.pages)} of its {stated} pages are there")
+            require_every_page(document, body, MAX_PAGES)
             return [_page(page, body) for page in document.pages]
     except (Held, MemoryError):
         raise
@@ -95,44 +91,14 @@ def _read(body: Body) -> list[Page]:
         raise Held(f"{body} is damaged: {quoted(str(error) or repr(error))}. Ask the publisher.") from None
 
 
-def _require_end_mark(body: Body) -> None:
-    """The parser would make do with the pages that it finds in a file that was cut off."""
-    with body.path.open("rb") as file:
-        file.seek(max(0, body.path.stat().st_size - 2**16))
-        _, mark, rest = file.read().rpartition(b"%%EOF")
-    if not mark or re.search(rb"\d+ \d+ obj", rest):
-        raise ValueError("it is cut short")
-
-
-def _require_whole_content(page: Any, body: Body) -> None:
-    """The parser takes a stream that does not unpack for an empty one."""
-    for stream in map(resolve1, page.page_obj.contents):
-        if not isinstance(stream, PDFStream):
-            raise ValueError(f"the content of page {page.page_number} is missing")
-        if not (data := stream.rawdata):
-            continue
-        if stream.decipher and stream.objid is not None and stream.genno is not None:
-            data = stream.decipher(stream.objid, stream.genno, data, stream.attrs)
-        for name, _ in stream.get_filters():
-            if name in LITERALS_ASCII85_DECODE:
-                data = a85decode(data.strip().removeprefix(b"<~").removesuffix(b"~>"))
-            elif name in LITERALS_FLATE_DECODE and data.strip():
-                inflater, is_flushed = zlib.decompressobj(), data.rstrip(b"\r\n").endswith(b"\0\0\xff\xff")
-                if len(data := inflater.decompress(data, MAX_PAGE_BYTES + 1)) > MAX_PAGE_BYTES:
-                    limit = f"{MAX_PAGE_BYTES >> 20} MiB, which is the limit"
-                    raise Held(f"Page {page.page_number} of {body} unpacks to more than {limit}.")
-                if not (inflater.eof or is_flushed):
-                    raise ValueError(f"the content of page {page.page_number} is cut short")
-            else:
-                break
-
-
 def _page(page: Any, body: Body) -> Page:
-    _require_whole_content(page, body)
+    require_whole_content(page, body)
+    page = _upright(page)
     chars = list(_once_each(page.chars))
     level = [char for char in chars if _is_level(char)]
     found = extract_words(level, x_tolerance_ratio=0.15, return_chars=True)
     words = [part for word in found for part in _words(word["chars"], word["text"])]
+    words += filled_in(page, usual_size(words) or 10)
     turned = list(_turned([char for char in chars if not _is_level(char)]))
     rules = len(page.rects) + len(page.lines) + len(page.curves)
     tables, taken = ruled_tables(page.find_tables() if 0 < rules < _MOST_RULES else [], words, turned)
@@ -141,6 +107,18 @@ def _page(page: Any, body: Body) -> Page:
     read = Page(page.page_number, page.height, words, turned, tables, pictured, len(page.curves) > 100)
     page.close()
     return read
+
+
+def _upright(page: Any) -> Any:
+    """A wide table is often printed sideways, and would be read with its rows for columns."""
+    angles = Counter(round(math.degrees(math.atan2(c["matrix"][1], c["matrix"][0]))) % 360 for c in page.chars)
+    angle = max((0, 90, 180, 270), key=angles.__getitem__)
+    # A scan may have a stamp along its edge.
+    if not angle or angles[angle] < 2 * angles[0] or (page.images and not angles[0]):
+        return page
+    page.close()
+    page.page_obj.rotate = page.page_obj.attrs["Rotate"] = (page.rotation + angle) % 360
+    return type(page)(page.pdf, page.page_obj, page.page_number)
 
 
 def _once_each(chars: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:

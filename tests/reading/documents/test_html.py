@@ -6,6 +6,7 @@ from parsel import Selector
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.documents.html import partition_html
 from catalog_crawler.spec.containers import Documents
+from catalog_crawler.spec.errors import Held
 
 TEXT = "<h1>Tides</h1><p>High water is at noon.</p>"
 LINKS = "<a href='/a'>About</a> <a href='/b'>Jobs</a> <a href='/c'>Contact</a>"
@@ -53,8 +54,13 @@ def test_boilerplate_is_dropped(boilerplate, wrapper):
         "<table><tr><td><h2>Rules</h2>Keep to starboard.</td><td>Slow</td></tr><tr><td>a</td></tr></table>",
         "<div>" * 1200 + "Keep to starboard.",
         "</body></html><p>Keep to starboard.</p>",
+        "<button aria-expanded=false aria-controls=a>Which side?</button><div id=a hidden>Keep to starboard.</div>",
+        "<a data-toggle=collapse href='#a'>Which side?</a><div id=a style='display:none'>Keep to starboard.</div>",
+        "<div hidden id='S:0'><p>Keep to starboard.</p></div>",
+        "<div><header><h2>Keep to starboard.</h2></header><p>Always.</p></div>",
+        "<div class=card>A<footer>Keep to starboard.</footer></div><div class=card>B<footer>Slow</footer></div>",
     ],
-    ids=range(11),
+    ids=range(16),
 )
 def test_content_that_only_resembles_boilerplate_stays(content):
     assert "Keep to starboard." in texts(f"<body>{TEXT}{content}</body>")
@@ -91,3 +97,31 @@ def test_an_xpath_leads_to_the_element_in_the_raw_page():
     markup = f"<body><div class='nav'>{LINKS}</div><div>Loose <i>text</i><p>One</p><p>Two</p></div></body>"
     found = {element.text: Selector(markup).xpath(f"string({element.xpath})").get() for element in read(markup)}
     assert found == {"Loose text": "Loose textOneTwo", "One": "One", "Two": "Two"}
+
+
+def test_clauses_keep_their_letters_and_struck_text_is_marked():
+    markup = "<ol type=a><li>Moor<ol type=i start=4><li>bow</ol><li>Pay <del><b>£9</b></del><ins>£12</ins></ol>"
+    assert texts(markup) == ["- (a) Moor\n    - (iv) bow\n- (b) Pay [deleted: £9]£12"]
+    assert texts("<ol reversed><li>Slow<li>Stop</ol>") == ["2. Slow\n1. Stop"]
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "<h1>404 - Page not found</h1><p>Try the search.</p>",
+        "<h1>Port of Example</h1><p>Our website is currently undergoing scheduled maintenance.</p>",
+        "<p>The page you asked for couldn’t be found.</p>",
+        "<div id=app>Loading…</div>",
+        "<h1>Members</h1><form><label>Password <input type=password></label></form>",
+    ],
+    ids=range(5),
+)
+def test_a_notice_is_not_taken_for_the_document(notice):
+    with pytest.raises(Held, match="A notice came instead"):
+        read(f"<body><nav>{LINKS}</nav>{notice}</body>")
+    assert read(f"<body>{notice}</body>", content="body") and read(f"<body>{notice}{TEXT * 30}</body>")
+
+
+def test_a_short_document_may_speak_of_maintenance():
+    text = "<h1>Maintenance</h1><p>Berth 404 is under maintenance, and the ferry service is unavailable.</p>"
+    assert len(read(f"<body><header><input type=password></header>{text}</body>")) == 2

@@ -3,7 +3,10 @@ from collections import Counter
 
 import pdfplumber
 import pytest
+from PIL import Image
 from reportlab.lib.pdfencrypt import StandardEncryption
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import BaseDocTemplate, Frame, FrameBreak, PageBreak, PageTemplate, Spacer, Table
 
 from catalog_crawler.reading.body import Body
@@ -148,3 +151,69 @@ def test_a_file_that_cannot_be_read_whole_is_refused(read, make, reason):
 def test_a_file_that_opens_with_no_password_is_read(read):
     content = drawn([(72, 600, "Open to all.")], encrypt=StandardEncryption("", ownerPassword="word"))
     assert read(content)[0].text == "Open to all."
+
+
+def painted(paint, pages=1):
+    canvas = Canvas(out := io.BytesIO())
+    for number in range(pages):
+        paint(canvas, number)
+        canvas.showPage()
+    canvas.save()
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("style", [GRID, []], ids=["ruled", "unruled"])
+@pytest.mark.parametrize("angle", [90, 270])
+def test_a_table_that_is_printed_sideways_keeps_its_rows(read, angle, style):
+    def paint(canvas, _):
+        canvas.drawString(290, 30, "1")
+        canvas.translate(300, 400), canvas.rotate(angle)
+        (table := Table(DUES, style=style)).wrapOn(canvas, 300, 200)
+        table.drawOn(canvas, 0, 0)
+
+    assert [element.cells for element in read(painted(paint)) if element.cells] == [DUES]
+
+
+def test_what_was_filled_into_a_form_is_read_beside_its_label(read):
+    def paint(canvas, _):
+        for y, label in ((700, "Vessel"), (680, "Dangerous goods"), (660, "Pilot"), (640, "Flag"), (500, "Code")):
+            canvas.drawString(72, y, label)
+        form, place = canvas.acroForm, {"x": 200, "height": 16, "width": 200}
+        form.textfield(name="vessel", value="Aurora Borealis", y=696, **place)
+        form.checkbox(name="goods", checked=True, x=200, y=677, size=14)
+        form.checkbox(name="pilot", x=200, y=657, size=14)
+        form.choice(name="flag", value="MT", options=[("Malta", "MT")], y=636, **place)
+        form.textfield(name="code", value="planted", fieldFlags="password", y=496, **place)
+
+    assert [element.text for element in read(painted(paint))] == [
+        "Vessel | Aurora Borealis\nDangerous goods | [x]\nPilot | [ ]\nFlag | Malta",
+        "Code",
+    ]
+
+
+@pytest.mark.parametrize(
+    "top, size, kept",
+    [
+        ("Winter tariff", 22, ["Winter tariff"]),
+        ("Notice No. {n}", 12, ["Notice No. 41", "Notice No. 42", "Notice No. 43"]),
+        ("Amounts in thousands", 9, ["Amounts in thousands"] * 3),
+        ("Case 114, page {page} of 3, sheet {n}", 9, []),
+    ],
+    ids=["title", "counted", "scale", "stamp"],
+)
+def test_a_line_at_the_top_of_each_page_stays_if_it_says_something(read, top, size, kept):
+    def paint(canvas, number):
+        canvas.drawString(72, 600, "The quay closes in the winter for dredging work.")
+        canvas.setFontSize(size)
+        canvas.drawString(72, 790, top.format(n=41 + number, page=1 + number))
+
+    assert [element.text for element in read(painted(paint, 3)) if "quay" not in element.text] == kept
+
+
+def test_a_long_stamp_does_not_hide_that_a_page_is_a_scan(tmp_path):
+    def paint(canvas, _):
+        canvas.drawImage(ImageReader(Image.new("L", (8, 8), 200)), 0, 0, 595, 842)
+        canvas.drawString(72, 820, "Received by the registry of the harbour court on 3 March 2026, document 7")
+
+    (path := tmp_path / "a.pdf").write_bytes(painted(paint))
+    assert list(partition_pdf(Body(path, "a.pdf", "a.pdf"), keeps_boilerplate=False).unread) == [1]
