@@ -10,6 +10,7 @@ import os
 import random
 import sys
 import time
+import traceback
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -70,6 +71,17 @@ def stock_rate(folder, postgres, site, seconds):
         return count / (ends()[count - 1] - began) * 60
 
 
+def caught_up(cluster, patience):
+    """The slots that came due during the first runs are late for that reason alone, so they are not measured."""
+    give_up = time.monotonic() + patience
+    while cluster.count(run_queue.c.stage == Stage.WAITING, run_queue.c.ready_at < time.time() - 2):
+        if time.monotonic() > give_up:
+            tell(f"  still behind {patience} s after the first runs")
+            break
+        time.sleep(0.5)
+    return time.time()
+
+
 def scheduled(folder, postgres, site, options, *, with_faults):
     url = readings(site, delay=0.05)
     with Cluster(folder, postgres.new_database(), policy=POLICY) as cluster:
@@ -83,13 +95,13 @@ def scheduled(folder, postgres, site, options, *, with_faults):
         utmost = options.sources / (ends[options.sources - 1] - first) * 60
         # A first run stands for a slot that follows it within half a period.
         [(earliest,)] = cluster.rows(select(func.min(run_queue.c.slot)))
-        start = max(time.time(), earliest + options.period)
-        time.sleep(max(0, start - time.time()))
+        time.sleep(max(0, earliest + options.period - time.time()))
+        start = caught_up(cluster, 2 * options.period)
         if with_faults:
             tell(f"  seed {options.seed}")
             cluster.wreck(postgres, options.seconds * 0.9, options.seed, lambda what: tell(f"  killed at {what}"))
         verdict = cluster.judge(start, start + options.seconds)
-    late = sorted(verdict.lateness)
+    late = sorted(verdict.lateness) or [float("nan")]
     median, p95 = late[len(late) // 2], late[len(late) * 95 // 100]
     tell(f"  {verdict.slots:,} slots: {verdict.published:,} published once ({verdict.retried} by a later attempt),")
     tell(f"  {verdict.failed} failed, {verdict.missed} missed and told, {len(verdict.faults)} lost, doubled or wrong")
@@ -122,6 +134,17 @@ def one_site(folder, postgres, site, options):
     return most <= 5 * options.rate + 1
 
 
+def attempted(part, folder, *arguments):
+    """A part that breaks leaves the ends of its logs, and the others still run."""
+    try:
+        return part(folder, *arguments)
+    except Exception:
+        traceback.print_exc()
+        for log in sorted(folder.rglob("*log")):
+            tell(f"  {log.relative_to(folder)}: {log.read_text(errors='replace')[-1000:] if log.is_file() else ''}")
+        return False
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"Of {', '.join(PARTS)}. Default: all.")
@@ -140,7 +163,7 @@ def main():
             if name in (options.parts or PARTS):
                 tell(name)
                 with TemporaryDirectory(prefix="fleet-") as folder, Site() as site:
-                    kept.append(part(Path(folder), postgres, site, options))
+                    kept.append(attempted(part, Path(folder), postgres, site, options))
     sys.exit(0 if all(kept) else 1)
 
 

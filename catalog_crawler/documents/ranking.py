@@ -22,16 +22,16 @@ def best_chunks(
     words: str | None,
     collected_at: Mapping[str, str],
     *,
-    latest_records: bool,
+    latest_among: str | None,
 ) -> list[tuple[dict[str, Any], float]]:
-    """Each from the newest batch that has it. With `latest_records`, none is of a record that came again later."""
+    """Each from the newest batch that has it. None is of a record that came again later in `latest_among`."""
     outdated: set[str] = set()
     for _ in range(_MOST_ROUNDS):
         scores = dict(_ranked(index, _without(where, outdated), limit, vector, words))
         copies = sorted(index.chunks(f"{where} AND {one_of('key', scores)}"), key=lambda c: collected_at[c["batch"]])
         newest = {copy["key"]: copy for copy in copies}
-        records = {copy["record"] for copy in copies if copy["record"] and latest_records}
-        versions = index.chunks(f"{where} AND {one_of('record', records)}") if records else []
+        records = {copy["record"] for copy in copies if copy["record"] and latest_among}
+        versions = index.chunks(f"{latest_among} AND {one_of('record', records)}") if records else []
         versions.sort(key=lambda chunk: collected_at[chunk["batch"]])
         last = {chunk["record"]: collected_at[chunk["batch"]] for chunk in versions}
         current = {chunk["key"] for chunk in versions if collected_at[chunk["batch"]] == last[chunk["record"]]}

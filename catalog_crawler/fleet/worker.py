@@ -22,6 +22,7 @@ from catalog_crawler.engine.recovery import reclaim
 from catalog_crawler.fleet.chores import Chores
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 from catalog_crawler.spec.fleet import seconds
+from catalog_crawler.spec.timetable import timetable_of
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.database import now
 from catalog_crawler.storage.leases import Lease, LeaseLost, Leases
@@ -41,6 +42,9 @@ _IDLE_SECONDS, _IDLE_SECONDS_ALONE = 70, 3
 _PARTING_SECONDS = 3
 # Heartbeats would keep the runs of a process that hangs for ever.
 _STALL_SECONDS = 900
+# Its successor is started this long before it stops claiming, so that no slot passes between the two.
+_HANDOVER_SECONDS = 20
+_LONGEST_WAIT_FOR_UPSTREAM = 600
 
 
 @dataclass
@@ -94,8 +98,11 @@ class Worker:
 
     @property
     def _may_claim(self) -> bool:
+        return self._claims_for(0)
+
+    def _claims_for(self, ahead: float) -> bool:
         lifetime = seconds(self._commons.policy.fleet.worker_lifetime)
-        return not self._told_to_stop_at and time.monotonic() - self._born_at < lifetime
+        return not self._told_to_stop_at and time.monotonic() - self._born_at < lifetime - min(ahead, lifetime / 4)
 
     @property
     def _places(self) -> int:
@@ -167,6 +174,9 @@ class Worker:
                 replace(lease.record(), state=State.FAILED, finished_at=now(), diagnosis=str(retired)), is_final=True
             )
             return None
+        if _gives_way(lease, known):
+            lease.put_back(1)
+            return None
         return replace(self._commons.bind(known, lease.claimed.window), lease=lease)
 
     async def _settle(self, lease: Lease, cause: str) -> None:
@@ -198,7 +208,9 @@ class Worker:
         is_full = len(attempts) >= _MOST_RUNS or (
             self._alone and any(moment - a.began > _SLOW_SECONDS for a in attempts)
         )
-        is_claiming = self._may_claim and not is_full and moment - self._turned_at < 2 * _SLOW_SECONDS
+        is_claiming = (
+            self._claims_for(_HANDOVER_SECONDS) and not is_full and moment - self._turned_at < 2 * _SLOW_SECONDS
+        )
         if moment < self._next_beat and is_claiming == self._was_claiming:
             return
         held = [attempt.lease for attempt in attempts if not attempt.lease.is_settled]
@@ -213,6 +225,16 @@ class Worker:
                 "The worker has hung for %d s, and ends. Its runs will be tried alone: %s", _STALL_SECONDS, sources
             )
             os._exit(1)
+
+
+def _gives_way(lease: Lease, version: Version) -> bool:
+    """A source runs after those whose rows it uses, as in `run --all`, unless that might cost it a slot."""
+    entry = version.source.entry
+    if not (upstream := {name for name, _ in entry.upstream} - {version.name}):
+        return False
+    gap = timetable.gap(lease.claimed_at) if (timetable := timetable_of(entry)) else None
+    patience = min(_LONGEST_WAIT_FOR_UPSTREAM, gap / 2) if gap else _LONGEST_WAIT_FOR_UPSTREAM
+    return lease.claimed_at - lease.claimed.due_at < patience and lease.is_behind(upstream)
 
 
 def work(settings: Settings, job: str) -> None:

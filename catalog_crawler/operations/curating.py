@@ -1,6 +1,7 @@
 """The review queue: records of low confidence, and a person's word on them."""
 
 import json
+import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -15,6 +16,8 @@ from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.reviews import WAITING, Review, Reviews
 from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.workspace import Workspace
+
+logger = logging.getLogger(__name__)
 
 _CHUNK = 500
 
@@ -96,6 +99,19 @@ def _publish(workspace: Workspace, found: list[Review], by: str, corrections: Ma
     with _deciding(workspace, found):
         linked = publish_accepted(workspace, find_run(workspace, found[0].run_id), found, by, corrections)
     alert_and_index(workspace, [linked])
+    latest = workspace.ledger.runs.last_published(linked.source)
+    if (
+        latest
+        and latest.run_id != linked.accepted_from
+        and not workspace.approved(linked.source).source.entry.is_series
+    ):
+        logger.warning(
+            "Run %s is not the latest of %s, so `export` and `search` leave these records out by default. "
+            "`catalog-crawler review list --run %s` has those of the latest.",
+            linked.accepted_from,
+            linked.source,
+            latest.run_id,
+        )
     return linked
 
 

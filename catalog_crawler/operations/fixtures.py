@@ -10,7 +10,7 @@ import polars as pl
 
 from catalog_crawler.crawling.assignment import Assignment, Commons
 from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
-from catalog_crawler.engine.published import contract_of, scan_runs
+from catalog_crawler.engine.published import contract_of, scan_runs, with_accepted
 from catalog_crawler.engine.rendering import plain_rows
 from catalog_crawler.engine.run import StandIns
 from catalog_crawler.llm.door import Door
@@ -69,7 +69,8 @@ def add_fixture(workspace: Workspace, name: str, run_id: str | None = None) -> P
     RawFolder(draft).seal(files, complete=True, source=name, **about)
     for other, pinned, joined_id in raw.manifest()["joined"]:
         joined = find_run(workspace, joined_id)
-        rows = scan_runs(workspace, [joined], contract_of(workspace, joined.schema_ref))
+        seen = [own for own in with_accepted(workspace, [joined]) if own is joined or own.started_at < run.started_at]
+        rows = scan_runs(workspace, seen, contract_of(workspace, joined.schema_ref))
         rows.sink_parquet(_joined_file(draft, other, pinned))
     for artifact in (artifact for artifact, own in run.by_artifact().items() if own.schema_ref):
         with _expected_file(draft, artifact).open("wb") as expected:

@@ -68,8 +68,7 @@ def search(
     runs = [(c, run) for c, run in runs if (first or "") <= run.published_at and (not last or run.published_at < last)]
     if not (batches := _indexed(workspace, runs)):
         return []
-    revised = None if history or run_id else [file for corpus in chosen for file in _revised(workspace, corpus)]
-    return _look_up(workspace, query, mode, limit, batches, revised)
+    return _look_up(workspace, query, mode, limit, batches, [] if history or run_id else chosen)
 
 
 def catch_up(workspace: Workspace, source: str | None = None, *, wait: bool = True) -> list[RunIndexing]:
@@ -189,14 +188,16 @@ def _look_up(
     mode: Mode,
     limit: int,
     batches: dict[str, Publication],
-    revised: list[tuple[str, str]] | None,
+    as_now: list[Corpus],
 ) -> list[Hit]:
-    """With None for `revised`, nothing is left out for having been revised."""
+    """Of the sources in `as_now`, what a later run has replaced is left out, whether or not that run is searched."""
     from catalog_crawler.documents.index import Index, one_of, origin_of, using_index
     from catalog_crawler.documents.ranking import best_chunks
 
-    where = one_of("batch", batches)
-    where += f" AND NOT ({one_of('origin', (origin_of(*file) for file in revised))})" if revised else ""
+    revised = [origin_of(*file) for corpus in as_now for file in _revised(workspace, corpus)]
+    unrevised = f" AND NOT ({one_of('origin', revised)})" if revised else ""
+    keyed = {c.batch(run): run for c in as_now if c.replacing_key for run in c.current}
+    where, among = one_of("batch", batches) + unrevised, one_of("batch", keyed) + unrevised if keyed else None
     embedder = None if mode == "keyword" else Embedder(workspace.policy().search, workspace.home)
     with using_index(workspace):
         if (index := Index.open(workspace)) is None:
@@ -204,8 +205,8 @@ def _look_up(
         if embedder:
             index.require_model(embedder)
         vector, words = embedder.query(query) if embedder else None, None if mode == "vector" else query
-        ages = {batch: run.collected_at for batch, run in batches.items()}
-        found = best_chunks(index, where, limit, vector, words, ages, latest_records=revised is not None)
+        ages = {batch: run.collected_at for batch, run in (batches | keyed).items()}
+        found = best_chunks(index, where, limit, vector, words, ages, latest_among=among)
     return [_hit(workspace, chunk, batches[chunk["batch"]], score) for chunk, score in found]
 
 

@@ -84,6 +84,13 @@ class Lease:
             self.require(connection)
         return RunRecord.from_dict(dict(stored))
 
+    def is_behind(self, sources: Collection[str]) -> bool:
+        """Whether one of these has a run that was due no later than this one, and is about to end or to start."""
+        is_open = _Q.stage.in_((Stage.WAITING, Stage.LEASED)), _Q.failures == 0, _S.paused_at.is_(None)
+        is_ahead = _Q.source.in_(sources), _Q.cause != "backfill", _Q.due_at <= self.claimed.due_at + 1
+        with self.database.reading() as connection:
+            return connection.execute(_IN_QUEUE.where(*is_open, *is_ahead).limit(1)).first() is not None
+
     def next_attempt(self, record: RunRecord) -> None:
         """Makes a new record the queued run's."""
         record.run_id, record.trace_id = self.run_id, self.claimed.trace_id

@@ -14,12 +14,14 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from types import SimpleNamespace
 
 import polars as pl
 from sqlalchemy import func, select
 
 from catalog_crawler.fleet.nodes import Node, NodeError
 from catalog_crawler.fleet.scrapyd import PARENT_VARIABLE, USERNAME, configuration
+from catalog_crawler.operations import serving
 from catalog_crawler.spec.source import Source
 from catalog_crawler.spec.timetable import timetable_of
 from catalog_crawler.storage.fleet_tables import Stage, run_queue
@@ -72,6 +74,11 @@ def approve(workspace, name, url, **entry):
     }
     entry = basics | {"politeness": {"max_rps": 5000, "max_concurrency": 32}} | entry
     workspace.ledger.versions.approve(Source.from_definition({"entry": entry, "contract": contract}), "", "", "tests")
+
+
+def do_upkeep(workspace):
+    """Each of `serve`'s slow chores once, without the wait."""
+    serving._add_upkeep(SimpleNamespace(every=lambda seconds, name, chore, first_after: chore()), workspace)
 
 
 class Process:

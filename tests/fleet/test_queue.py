@@ -12,14 +12,18 @@ from catalog_crawler.crawling.assignment import Commons
 from catalog_crawler.crawling.runner import crawl_all, crawl_settings
 from catalog_crawler.engine.run import Run
 from catalog_crawler.fleet import worker
+from catalog_crawler.fleet.nodes import Keeper, Node
 from catalog_crawler.fleet.scheduler import Scheduler
+from catalog_crawler.fleet.watching.chores import watch
 from catalog_crawler.operations import fleet
-from catalog_crawler.storage import fleet_tables, leases, queue, schedules
+from catalog_crawler.storage import fleet_tables, leases, pruning, queue, schedules
 from catalog_crawler.storage.leases import Lease, LeaseLost, Leases
+from catalog_crawler.storage.members import Members
 from catalog_crawler.storage.queue import TooManyTriggers
+from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 from catalog_crawler.storage.zones import RunFolders
-from tests.fleet.cluster import ROWS, approve, readings, until
+from tests.fleet.cluster import ROWS, approve, do_upkeep, readings, until
 from tests.support import field
 
 
@@ -69,6 +73,12 @@ class Bench:
 
     def runs(self, name="s"):
         return self.workspace.ledger.runs.newest(name, 1000)[::-1]
+
+    def incidents(self):
+        """Oldest first, with whether each is over."""
+        watch(self.workspace)
+        found = self.space.cli("alerts", "list", "--all", "--json").json["incidents"]
+        return [(incident["kind"], bool(incident["closed_at"])) for incident in reversed(found)]
 
     def states(self, name="s"):
         return [(run.state, run.attempt) for run in self.runs(name)]
@@ -333,3 +343,91 @@ def test_a_slow_source_starves_no_other_and_a_stop_costs_it_no_attempt(bench, si
         working.result(60)
     over.set()
     assert bench.states("slow") == [("queued", 1)] and list(bench.leases.waits()) == [False]
+
+
+def test_a_dead_letter_that_is_retried_is_no_recovery_until_it_succeeds(bench, site):
+    bench.space.write("policy.yaml", {"fleet": {"attempts": 1}})
+    bench.add()
+    bench.trigger(), bench.work()
+    del site.routes["/readings.csv"]
+    run_id = bench.trigger()
+    bench.work()
+    fleet.retry_dead_letter(bench.workspace, run_id, by="tests")
+    assert bench.incidents() == [("failed", False)]
+    readings(site)
+    bench.work()
+    assert bench.incidents() == [("failed", True)]
+
+
+def test_nobody_is_alerted_to_a_run_that_retiring_its_source_called_off(bench):
+    bench.add()
+    bench.trigger()
+    assert bench.space.cli("retire", "s", "--by", "tests").code == 0
+    bench.work()
+    assert bench.states() == [("failed", 1)] and bench.incidents() == []
+
+
+def test_slots_that_pass_while_the_first_worker_starts_open_no_incident(bench):
+    bench.add(schedule="rate(2 seconds)")
+    bench.tick(), bench.tick(later=6), bench.work()
+    assert "missed" in bench.runs()[0].diagnosis and bench.incidents() == []
+    bench.tick(later=6), bench.work()
+    assert bench.incidents() == [("skipped", False)]
+
+
+@pytest.mark.parametrize("is_stuck", [False, True])
+def test_a_source_waits_a_while_for_the_one_that_it_joins(bench, site, is_stuck):
+    bench.add("up", schedule="rate(1 hour)")
+    join = {"kind": "join", "source": "up", "on": {"gauge": "gauge"}, "take": ["level"]}
+    fields = [field("gauge"), field("level", "decimal(5,1)")]
+    bench.space.add("down", site.serve("/g.csv", "gauge\nG1\n"), fields, schedule="rate(1 hour)", steps=[join])
+    bench.tick()
+    if is_stuck:
+        [lease.put_back(3000 * (lease.source == "up")) for lease in bench.leases.claim("job", 2)]
+    bench.work(), bench.work(later=5)
+    assert bench.states("down") == [("queued" if is_stuck else "published", 1)]
+    bench.work(later=600)
+    assert bench.states("down") == [("quarantined" if is_stuck else "published", 1)]
+
+
+def test_a_worker_asks_for_its_successor_while_it_still_claims(bench):
+    old = bench.worker()
+    old._born_at -= 15 * 60 - 10
+    old._beat()
+    [heard] = Members(bench.workspace.ledger.database).all("worker")
+    assert old._may_claim and not heard.detail["is_claiming"]
+
+
+def test_a_worker_that_hangs_ends_itself(bench, monkeypatch):
+    hung, codes = bench.worker(), []
+    monkeypatch.setattr(worker.os, "_exit", codes.append)
+    hung._end_if_stalled()
+    hung._turned_at -= worker._STALL_SECONDS + 1
+    hung._end_if_stalled()
+    assert codes == [1]
+
+
+def test_a_silent_worker_is_killed_but_not_before_it_could_have_been_heard(bench, site):
+    jobs = [{"id": job, "project": "catalog_crawler"} for job in ("shared-silent", "shared-well")]
+    site.serve("/listjobs.json", {"status": "ok", "pending": [], "running": jobs, "finished": []})
+    site.serve("/cancel.json", {"status": "ok"})
+    for job, alive_for in (("shared-silent", -1), ("shared-well", 600)):
+        Members(bench.workspace.ledger.database).report("worker", job, alive_for, is_claiming=True)
+    keeper = Keeper(Node(site.url), Scheduler(bench.workspace))
+    keeper.keep()
+    keeper._contact._since -= 60
+    keeper.keep()
+    keeper.node.close()
+    assert [visit.body for visit in site.visits if visit.body] == [
+        b"project=catalog_crawler&job=shared-silent&signal=KILL"
+    ]
+
+
+def test_serve_prunes_the_ledger(bench, monkeypatch):
+    monkeypatch.setattr(pruning, "NEWEST_KEPT", 1)
+    bench.add()
+    for day in ("2020-01-01", "2020-01-02", "2020-01-03"):
+        record = RunRecord(day, "s", 1, "readings@v1", State.UNCHANGED, *[f"{day}T00:00:00.000000Z"] * 2)
+        bench.workspace.ledger.runs.start(record), bench.workspace.ledger.runs.finish(record)
+    do_upkeep(bench.workspace)
+    assert [run.run_id for run in bench.runs()] == ["2020-01-01", "2020-01-03"]

@@ -137,3 +137,22 @@ def test_only_records_with_a_models_value_are_in_doubt_and_nested_values_survive
     assert space.cli("review", "show", 1, "--json").json["excerpt"] == "at,address\n2026-07-01 06:00,4 Mill Lane"
     space.cli("review", "accept", 1, *BY)
     assert space.export("agents")[1] == {"at": "2026-07-01T05:00:00Z", "address": {"number": 4, "street": "Mill Lane"}}
+
+
+def test_accepting_a_record_of_an_earlier_run_says_that_exports_leave_it_out(space, site, collect, caplog):
+    collect()
+    site.serve("/2", page(LATER), HTML)
+    latest = space.run("berths")["run_id"]
+    assert space.cli("review", "accept", 1, *BY).code == 0
+    assert f"review list --run {latest}" in caplog.text and exported(space) == (*ROWS, *LATER)
+
+
+def test_an_accepted_record_reaches_the_source_that_joins_it(space, site, collect):
+    collect()
+    join = {"kind": "join", "source": "berths", "on": {"berth": "berth"}, "take": ["cargo"], "unmatched": "keep"}
+    calls = site.serve("/calls", f"berth\n{ROWS[0][0]}\nDry dock\n")
+    space.add("calls", calls, [field("berth"), field("cargo")], steps=[join])
+    space.run("calls")
+    assert space.export("calls")[1]["cargo"] is None
+    space.cli("review", "accept", 1, *BY)
+    assert space.run("calls")["state"] == "published" and space.export("calls")[1]["cargo"] == "Steel"

@@ -21,6 +21,7 @@ from catalog_crawler.spec.search import DEFAULT_MODEL
 from catalog_crawler.storage.expiry import note_expiry
 from catalog_crawler.storage.workspace import Workspace
 from tests.documents.samples import add_documents, handbook, library, page
+from tests.fleet.cluster import do_upkeep
 from tests.support import HTML, field
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -176,13 +177,15 @@ def test_a_record_that_came_again_is_found_as_it_is_now(space, site):
     )
     space.run("tickets")
     site.serve("/tickets", "id,n,note\n1,3,the crane works again\n")
-    space.run("tickets")
+    until = "--until", space.run("tickets")["started_at"]
 
     assert [hit["chunk"] for hit in hits(space, "broken crane", "--limit", "1")] == ["the crane works again"]
+    assert [hit["chunk"] for hit in hits(space, "broken crane", *until)] == ["the gate squeaks"]
     assert hits(space, "broken crane", "--history")[0]["chunk"] == "the crane is broken"
 
 
-def test_a_failure_to_embed_is_pending_and_retried(space, site):
+@pytest.mark.parametrize("by", ["run", "serve"])
+def test_a_failure_to_embed_is_pending_and_retried(space, site, by):
     use_model(space, model="./model")
     run_id = publish(space, site, "fuel", FUEL)
     assert vectorizing(run_id)["state"] == "pending" and "cannot be loaded" in vectorizing(run_id)["detail"]
@@ -191,7 +194,10 @@ def test_a_failure_to_embed_is_pending_and_retried(space, site):
 
     (space.home / "model").symlink_to(embedding._downloaded(DEFAULT_MODEL))
 
-    assert space.run("fuel")["state"] == "unchanged"
+    if by == "run":
+        assert space.run("fuel")["state"] == "unchanged"
+    else:
+        do_upkeep(Workspace.find())
     assert vectorizing(run_id)["state"] == "done" and len(hits(space, "diesel")) == 1
 
 

@@ -9,7 +9,7 @@ from catalog_crawler.fleet.watching.suite import judge
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.outbox import Outbox
-from catalog_crawler.storage.runs import RunRecord
+from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -22,9 +22,12 @@ def judge_stored(workspace: Workspace, policy: Policy, record: RunRecord) -> Non
     database, version = workspace.ledger.database, workspace.ledger.versions.numbered(record.source, record.version)
     if version is None or record.accepted_from:
         return
+    # A run that was queued when its source was retired ends as failed, which is nobody's trouble.
+    is_called_off = record.state == State.FAILED and workspace.ledger.versions.retired(record.source)
     if version.checksum not in _TERMS:
         _TERMS[version.checksum] = Terms.of(version.source.entry)
-    judge(database, policy, record, _TERMS[version.checksum])
+    if not is_called_off:
+        judge(database, policy, record, _TERMS[version.checksum])
     if lineage := policy.alerts.lineage:
         from catalog_crawler.fleet.watching.lineage import announce
 

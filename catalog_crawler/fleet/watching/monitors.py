@@ -8,6 +8,7 @@ from spidermon import Monitor
 
 from catalog_crawler.fleet.watching.history import History, Tally, tallies
 from catalog_crawler.fleet.watching.verdicts import WHOLE, Verdict
+from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.monitoring import Monitors
 from catalog_crawler.spec.names import MAIN
@@ -114,7 +115,12 @@ class Failed(RunMonitor):
     )
 
     def applies(self) -> bool:
-        return self.record.state in (self.state, State.PUBLISHED, State.UNCHANGED)
+        if self.record.state not in (State.PUBLISHED, State.UNCHANGED):
+            return self.record.state == self.state
+        # While a dead letter is retried, the latest run to have ended is one from before the failure.
+        return not any(
+            i.kind == "failed" == self.kind and i.since > self.record.collected_at for i in self.examined.incidents
+        )
 
     def troubles(self) -> Troubles:
         if self.record.state == self.state:
@@ -183,6 +189,8 @@ class Coverage(RunMonitor):
                 shares = [run.coverage[field] for run in earlier if field in run.coverage] or [share]
                 usual, filled = median_low(shares), f"{name} is filled in {share:.0%} of {tally.rows:,} rows"
                 is_telling = tally.rows >= _FEWEST_ROWS or (share == 0 and min(shares) == 1)
+                # Which fields an element has depends on its type, and on its file's.
+                is_telling &= not (artifact == MAIN and self.record.schema_ref == DOCUMENT)
                 if share < (least := self.limits.min_coverage.get(name, 0)):
                     yield name, f"{filled}; monitors.min_coverage asks for {least:.0%}."
                 elif is_telling and usual - share > self.limits.max_coverage_drop + 1e-9 and name not in missing:

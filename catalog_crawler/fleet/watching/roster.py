@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.monitoring import Monitors
 from catalog_crawler.spec.timetable import Timetable
 from catalog_crawler.storage import schedules
@@ -46,7 +47,7 @@ class Outline:
         when, zone = schedule.get("when"), schedule.get("timezone") or entry.get("timezone")
         timetable = Timetable.of(entry["name"], when, zone, schedule.get("jitter")) if when else None
         limits = Monitors.model_validate(entry["monitors"]) if entry.get("monitors") else _NO_LIMITS
-        about = entry["owner"], entry.get("description"), entry.get("pattern"), entry["schema_ref"]
+        about = entry["owner"], entry.get("description"), entry.get("pattern"), entry.get("schema_ref", DOCUMENT)
         return cls(*about, entry.get("entitlement"), when, zone, timetable, limits)
 
     def slot_after(self, moment: float) -> float | None:

@@ -18,6 +18,7 @@ from catalog_crawler.storage.fleet_tables import Stage, run_queue, schedules
 from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.schedules import Schedules
 from catalog_crawler.storage.tables import runs
+from tests.documents.samples import add_documents, drawn, page
 from tests.fleet.watching.support import depths
 from tests.support import field
 
@@ -208,3 +209,15 @@ def test_broken_policy_file_does_not_stop_the_watcher(watch, later):
     later(hours=2)
     watch.check()
     assert watch.told() == [("opened", "stale")]
+
+
+def test_documents_are_watched_and_their_kind_of_file_is_no_incident(watch, later):
+    watch.policy(alerts={"lineage": {"file": "lineage.jsonl"}})
+    add_documents(watch.space, "paper", f"{watch.site.url}/paper", monitors={"frozen_after": "150m"})
+    watch.run(page("Tides", "High water is at noon."), "paper", content_type="text/html")
+    for hour in (1, 5):
+        later(hours=hour)
+        watch.run(drawn([(72, 600, "High water is at one.")]), "paper", content_type="application/pdf")
+    watch.check()
+    assert watch.told() == [("opened", "frozen")] and watch.status("paper")["health"] == "frozen"
+    assert (watch.space.home / "lineage.jsonl").read_text().count("COMPLETE") == 3
