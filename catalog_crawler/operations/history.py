@@ -77,7 +77,8 @@ def sources(workspace: Workspace) -> list[dict[str, Any]]:
             except InvalidRequest:
                 entry, status = None, "invalid"
         last = next(iter(workspace.ledger.runs.newest(name, 1)), None) if version else None
-        about = {key: entry and getattr(entry, key) for key in ("owner", "schema_ref", "schedule")}
+        about = {key: entry and getattr(entry, key) for key in ("owner", "schema_ref")}
+        about["schedule"] = str(entry.schedule) if entry and entry.schedule else None
         listed.append(
             {"name": name, "status": status, "version": version and version.number}
             | about

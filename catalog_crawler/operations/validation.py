@@ -64,7 +64,7 @@ def _unknown_partners(workspace: Workspace, draft: Draft) -> Iterator[str]:
         named |= {("artifacts", key, "steps", n): s.source for n, s in enumerate(artifact.steps) if isinstance(s, Join)}
     named |= {("discovery", "params", name): parameter.source for name, parameter in entry.discovery.params.items()}
     for keys, source in named.items():
-        if source and source not in (known := known_sources(workspace)):
+        if source and not workspace.has_entry(source) and source not in (known := known_sources(workspace)):
             yield str(draft.entry.mistake((*keys, "source"), f"no such source. {suggest(source, known)}"))
 
 

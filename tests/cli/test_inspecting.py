@@ -20,6 +20,11 @@ def test_runs_are_listed_newest_first(space, site):
     assert "quarantined" in space.cli("list").out
 
 
+def test_a_schedule_is_listed_as_text(space):
+    space.add("tides", "http://127.0.0.1/tides", [field("gauge")], schedule={"when": "0 6 * * *", "timezone": "UTC"})
+    assert space.cli("list", "--json").json[0]["schedule"] == "0 6 * * * in UTC"
+
+
 def test_a_table_is_short_but_a_program_gets_every_run(space, site):
     collected(space, site, *["A,1"] * 21)
     assert space.cli("runs").out.count("tides") == 20
