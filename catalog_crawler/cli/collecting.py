@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from catalog_crawler.crawling.runner import Outcome
     from catalog_crawler.engine.run import Run
 
+_EVENTS_SHOWN = 5
+
 
 def run(
     names: Names = None,
@@ -99,3 +101,9 @@ class _Display:
         self._done += 1
         self._bars.update(self._overall, completed=self._done, detail=f"{self._done:,} of {self._sources:,}")
         tell(outcome)
+        # A held run's diagnosis says it all. A published one may hide a repair, or a field that is now null.
+        if not isinstance(outcome, Exception) and outcome.exit_code == 0:
+            for event in outcome.drift_events[:_EVENTS_SHOWN]:
+                tell(f"  {event.kind} ({event.field}): {event.detail}")
+            if (more := len(outcome.drift_events) - _EVENTS_SHOWN) > 0:
+                tell(f"  `catalog-crawler show {outcome.run_id}` has {more} more.")

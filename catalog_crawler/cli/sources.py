@@ -27,7 +27,7 @@ def init(
     home = folder or Path(os.environ.get("CATALOG_HOME") or ".").expanduser()
     for path in scaffold.init(home):
         tell(f"wrote {home / path}")
-    tell("Next: write catalog/NAME.yaml and schemas/NAME@v1.yaml after the samples, then run `catalog-crawler check`.")
+    tell("Next, in that folder: `catalog-crawler propose URL` drafts a source. Or write one after the samples.")
 
 
 def check(names: Names = None, as_json: AsJson = False) -> None:
