@@ -74,13 +74,13 @@ class TimeReader:
         moments.values = days + clocks
 
     def _to_utc(self, moments: Moments, text: pl.Series, parts: TimeParts, can_wait: bool) -> Parsed:
-        local, stated = moments.values, nulls(TIMESTAMP, len(text))
+        local, stated = moments.values, None
         if moments.offsets is not None:
             stated = (local - moments.offsets).dt.replace_time_zone("UTC")
             local = null_where(local, moments.offsets.is_not_null())
-        parsed = Parsed(stated, moments.faults)
         if not local.count():
-            return parsed
+            return Parsed(nulls(TIMESTAMP, len(text)) if stated is None else stated, moments.faults)
+        parsed = Parsed(local, moments.faults)
         if self._zone is None:
             example = quoted(text.filter(local.is_not_null())[0])
             raise Held(f"{self._field.name}: {example} does not say its time zone. Set tz on the field, such as UTC.")
@@ -90,7 +90,7 @@ class TimeReader:
             placed = self._placed(local, "null")
             if placed.null_count() > local.null_count():
                 placed = placed.fill_null(self._across_clock_changes(local, parsed, parts, can_wait))
-        parsed.values = placed if moments.offsets is None else placed.fill_null(stated)
+        parsed.values = placed if stated is None else placed.fill_null(stated)
         return parsed
 
     def _across_clock_changes(self, local: pl.Series, parsed: Parsed, parts: TimeParts, can_wait: bool) -> pl.Series:

@@ -187,7 +187,7 @@ def _read_regular(block: str, delimiter: str, width: int) -> pl.DataFrame | None
             return None
         quote = None if is_common else '"'
         cells = pl.read_csv(block.encode(), has_header=False, separator=delimiter, quote_char=quote, schema=schema)
-        if is_common and _adds_up(cells, block):
+        if is_common and _adds_up(cells, block, delimiter):
             return cells
         if is_common and not _has_regular_lines(block, delimiter, width):
             return None
@@ -199,18 +199,16 @@ def _read_regular(block: str, delimiter: str, width: int) -> pl.DataFrame | None
     return cells if len(cells) == block.count("\n") else None
 
 
-def _adds_up(cells: pl.DataFrame, block: str) -> bool:
+def _adds_up(cells: pl.DataFrame, block: str, delimiter: str) -> bool:
     """A quick proof for ASCII with no quotes: no line is short, and cells and separators account for every byte."""
-    if cells[:, -1].has_nulls():
+    separator = pl.escape_regex(delimiter)
+    # A blank at a cell's edge, and a carriage return that ends no line.
+    doubts = {" ": rf"[{separator}\n] | [{separator}\r\n]", "\r": r"\r[^\n]"}
+    present = [pattern for character, pattern in doubts.items() if character in block]
+    if block[0] == " " or cells[:, -1].has_nulls() or (present and _has(block, "|".join(present))):
         return False
-    texts, has_returns = pl.all().str, "\r" in block
-    padded = [texts.starts_with(" "), texts.ends_with(" ")] if " " in block else []
-    doubts = [*padded, *([texts.contains("\r", literal=True)] if has_returns else [])]
-    size, is_in_doubt = cells.select(
-        size=pl.sum_horizontal(texts.len_bytes().sum()), doubt=pl.any_horizontal(False, *(d.any() for d in doubts))
-    ).row(0)
-    separators = cells.width * len(cells) + (block.count("\r\n") if has_returns else 0)
-    return not is_in_doubt and size + separators == len(block)
+    size = sum(int(column.str.len_bytes().sum()) for column in cells)
+    return size + cells.width * len(cells) + (block.count("\r") if "\r" in block else 0) == len(block)
 
 
 def _has_regular_lines(block: str, delimiter: str, width: int) -> bool:
@@ -219,4 +217,9 @@ def _has_regular_lines(block: str, delimiter: str, width: int) -> bool:
     quoted_edge, quoted_inner = r'(?:[^\s\x1c-\x1f"]|"")', r'(?:[^\r\n"]|"")'
     cell = rf'(?:{edge}(?:{inner}*{edge})?|"(?:{quoted_edge}(?:{quoted_inner}*{quoted_edge})?)?")?'
     lines = rf"\A(?:{cell}(?:{separator}{cell}){{{width - 1}}}\r?\n)*\z"
-    return bool(pl.Series([block]).str.contains(lines).item())
+    return _has(block, lines)
+
+
+def _has(block: str, pattern: str) -> bool:
+    """Polars searches many times faster than `re`, and lets go of the interpreter."""
+    return bool(pl.Series([block]).str.contains(pattern).item())

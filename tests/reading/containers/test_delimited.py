@@ -3,8 +3,11 @@ import io
 import random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from catalog_crawler.reading.containers import delimited
+from tests.checking.support import SEEDED
 from tests.reading.support import found, held, invalid, read, rows
 from tests.support import field
 
@@ -181,3 +184,16 @@ def test_a_large_file_keeps_every_row_and_its_position(space):
 def test_one_odd_line_keeps_a_block_without_quotes_from_being_read_whole(odd, end):
     assert delimited._read_regular(f"a b,c{end}1,2{end}", ",", 2).rows() == [("a b", "c"), ("1", "2")]
     assert delimited._read_regular(f"a b,c|{odd}|1,2|".replace("|", end), ",", 2) is None
+
+
+@SEEDED
+@given(
+    st.lists(st.lists(st.text("ab1 \r,", max_size=3) | st.just("a b"), min_size=2, max_size=2), min_size=1, max_size=3),
+    st.sampled_from(",;\t|^-]"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_a_block_that_is_read_whole_has_the_cells_that_the_csv_module_finds(lines, delimiter, end):
+    block = "".join(",".join(line).replace(",", delimiter) + end for line in lines)
+    if (cells := delimited._read_regular(block, delimiter, 2)) is not None:
+        records = csv.reader(io.StringIO(block, newline=""), delimiter=delimiter)
+        assert cells.rows() == [tuple(cell.strip() or None for cell in record) for record in records]
