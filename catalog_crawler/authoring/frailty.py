@@ -26,7 +26,7 @@ class Frailty(IntEnum):
 
 def is_made_up(name: str) -> bool:
     """A class or id that a build tool wrote, such as `css-1x2y3z`."""
-    return _GENERATED.search(name) is not None
+    return len(name) > 100 or _GENERATED.search(name) is not None
 
 
 def is_about_looks(name: str) -> bool:

@@ -1,7 +1,8 @@
 """Commands of the approval queue."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,7 +24,6 @@ from catalog_crawler.spec.errors import InvalidRequest
 if TYPE_CHECKING:
     from catalog_crawler.operations.approval import Approval
     from catalog_crawler.operations.proposals import Proposal
-    from catalog_crawler.storage.workspace import Workspace
 
 _DRAFT = "A source's name, or a draft's id."
 Reason = Annotated[str, typer.Option(help="Why; it goes into the history.", show_default=False)]
@@ -113,6 +113,9 @@ def approve(
         str | None, typer.Option(help="The team that answers for it. With --all: for those that have none.")
     ] = None,
     revision: Revision = None,
+    accept_incomplete: Annotated[
+        bool, typer.Option("--accept-incomplete", help="Even though the draft says that it leaves data out.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Freeze a draft's entry and contract as the version that runs, and show the diff."""
@@ -120,9 +123,10 @@ def approve(
 
     space, approvals, exit_code = workspace(), [], 0
     chosen = named_or_all(names, everything, space.entry_names() if everything else ())
-    if revision and (everything or len(chosen) > 1):
-        raise InvalidRequest("--revision goes with one draft.")
-    outcomes = approval.approve_all(space, by, owner=owner) if everything else _each(space, chosen, by, owner, revision)
+    if (revision or accept_incomplete) and (everything or len(chosen) > 1):
+        raise InvalidRequest(f"{'--revision' if revision else '--accept-incomplete'} goes with one draft.")
+    one = partial(approval.approve, space, by=by, owner=owner, revision=revision, accept_incomplete=accept_incomplete)
+    outcomes = approval.approve_all(space, by, owner=owner) if everything else _each(chosen, one)
     for name, done in outcomes:
         if isinstance(done, InvalidRequest):
             tell(f"{done}\n{name}: not approved.")
@@ -226,13 +230,11 @@ def retire(
 
 
 def _each(
-    space: "Workspace", references: Sequence[str], by: str, owner: str | None, revision: str | None
+    references: Sequence[str], decide: "Callable[[str], Approval]"
 ) -> "Iterator[tuple[str, Approval | InvalidRequest]]":
-    from catalog_crawler.operations import approval
-
     for reference in references:
         try:
-            yield reference, approval.approve(space, reference, by, owner=owner, revision=revision)
+            yield reference, decide(reference)
         except InvalidRequest as refusal:
             yield reference, refusal
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from catalog_crawler.cli.terminal import AsJson, counted, pairs, print_json, print_table, printable, tell, workspace
+from catalog_crawler.spec.approval import INCOMPLETE, QUESTION
 from catalog_crawler.spec.errors import InvalidRequest
 
 if TYPE_CHECKING:
@@ -77,14 +78,15 @@ def _tell_next_steps(proposed: "Proposed") -> None:
         tell(f"API: {api['method']} {api['url']}")
     for note in proposed.notes:
         tell(note)
+    rate = f"{round(check['max_rps'], 3):g} request{'s' * (check['max_rps'] != 1)}"
     terms = f"terms at {check['terms_url']}" if check["terms_url"] else "no link to terms of use was found"
-    tell(f"Policy: {_ROBOTS[check['robots_txt']]}; at most {check['max_rps']:.3g} requests a second; {terms}.")
+    tell(f"Policy: {_ROBOTS[check['robots_txt']]}; at most {rate} a second; {terms}.")
     for objection in check["objections"]:
         tell(objection)
-    if proposed.comparison:
-        for question in proposed.questions:
-            tell(f"Question: {question.text}")
-    elif proposed.questions:
+    for question in proposed.questions:
+        if question.is_incomplete or proposed.comparison:
+            tell(f"{INCOMPLETE if question.is_incomplete else QUESTION} {question.text}")
+    if proposed.questions and not proposed.comparison:
         tell(f"Open questions, as comments in the YAML: {len(proposed.questions)}.")
     reference = proposed.id if proposed.comparison else proposed.name
     look = f"diff {reference}" if proposed.comparison else f"preview {reference}"

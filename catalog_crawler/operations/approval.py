@@ -26,7 +26,8 @@ from catalog_crawler.operations.proposals import (
     parsed,
     store,
 )
-from catalog_crawler.spec.approval import UNASSIGNED
+from catalog_crawler.operations.questions import gaps_in
+from catalog_crawler.spec.approval import INCOMPLETE, UNASSIGNED
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage import audit
@@ -58,9 +59,10 @@ def approve(
     owner: str | None = None,
     revision: str | None = None,
     is_agent: bool = False,
+    accept_incomplete: bool = False,
 ) -> Approval:
     """By a draft's id, or by a name, which means its files. With `revision`, only what was seen is approved."""
-    approver = _Approver(workspace, by, is_agent=is_agent)
+    approver = _Approver(workspace, by, is_agent=is_agent, accepts_incomplete=accept_incomplete)
     if ":" not in reference and workspace.has_entry(reference):
         rows = store(workspace).of(reference)
         current = workspace.ledger.versions.current(reference)
@@ -126,7 +128,8 @@ def reject(
 
 
 class _Approver:
-    def __init__(self, workspace: Workspace, by: str, *, is_agent: bool) -> None:
+    def __init__(self, workspace: Workspace, by: str, *, is_agent: bool, accepts_incomplete: bool = False) -> None:
+        self._accepts_incomplete = accepts_incomplete
         self._workspace, self._versions = workspace, workspace.ledger.versions
         self._policy: Policy = workspace.policy(require_name(by))
         self.by = require_person(by, self._policy, is_agent=is_agent)
@@ -191,10 +194,12 @@ class _Approver:
             return Approval(source.name, current.number, current.checksum, False, "", source.entry.owner)
         self._require_second_person(proposal)
         require_approvable(workspace, draft, self._policy)
+        gaps = self._accepted_gaps(final, current)
         diff = diff_against(workspace, current, source.name, final.entry_text, final.contracts)
         files, comments = self._files_to_write(proposal, final, current)
         about: dict[str, Any] = {"draft": row.number, "origin": row.origin, "proposer": row.proposer} if row else {}
-        notes = [f"The draft asked about {asked['key']}: {asked['text']}" for asked in proposal.questions]
+        about |= {"reason": f"Accepted as incomplete: {' '.join(gaps)}"} if gaps else {}
+        notes = [f"Approved with an open question on {one['key']}: {one['text']}" for one in proposal.questions]
         with writing_with_files(workspace.ledger.database, workspace.home, files) as connection:
             number = self._versions.add(connection, source, final.entry_text, final.contracts, self.by, **about)
             if number != (current.number if current else 0) + 1:
@@ -222,6 +227,17 @@ class _Approver:
         comments = files_as_draft(workspace, name, edits, list(final.contracts)) if edits else None
         files = fixture_files(workspace, name, fixture_of(workspace, proposal)) | final.texts
         return files, comments and replace(comments, base_version=proposal.base_version)
+
+    def _accepted_gaps(self, proposal: Proposal, current: Version | None) -> list[str]:
+        """Those that the approved version has were accepted with it."""
+        known = gaps_in(current.entry_text) if current else []
+        gaps = [gap for gap in gaps_in(proposal.entry_text) if gap not in known]
+        if gaps and not self._accepts_incomplete:
+            raise InvalidRequest(
+                f"{proposal.id} would publish only a part of the data. {' '.join(gaps)}\nSettle that in the entry and "
+                f"delete its `# {INCOMPLETE}` comment. If the part is what you want, approve with --accept-incomplete."
+            )
+        return gaps
 
     def _require_second_person(self, proposal: Proposal) -> None:
         if not self._policy.approvals.second_person:

@@ -24,6 +24,7 @@ from catalog_crawler.operations.proposals import (
     texts_by_path,
     waiting,
 )
+from catalog_crawler.operations.questions import is_written
 from catalog_crawler.spec.approval import UNASSIGNED
 from catalog_crawler.spec.errors import InvalidRequest, quoted
 from catalog_crawler.spec.names import check_source_name
@@ -78,6 +79,8 @@ def submit(
     in_files = to_files and origin not in MACHINES and (workspace.home / "catalog").is_dir() and not is_change
     replaced = _replaceable(workspace, name, by, origin, in_files=in_files)
     about, attached = _about(notes, questions, details, sample, fixture)
+    for asked in about["questions"]:
+        asked["is_comment"] = is_written(asked["text"], [entry_text, *texts.values()])
     own = {ref: text for ref, text in texts.items() if ref in contracts}
     files: dict[str, str | bytes | None] = {}
     if in_files:

@@ -95,7 +95,8 @@ def promote(workspace: Workspace, name: str, *, public_only: bool = False) -> Pr
     if not comparison.is_same:
         changed = [f"{field} differs in {count:,}" for field, count in comparison.fields.items() if count]
         alone = f"{comparison.extra:,} are only in the API and {comparison.missing:,} only on the page"
-        questions.append(Question("rows", f"{counts}: {listed([alone, *changed])}. Is the API right?"))
+        text = f"{counts}: {listed([alone, *changed])}. Is the API right?"
+        questions.append(Question("rows", text, is_incomplete=len(after) < len(before)))
     notes = [*found.notes, *found.sketch.notes, *[f"{counts}, with the same values."] * comparison.is_same]
     notes += ["The entry's steps were written for the page, and are left out."] * bool(source.entry.steps)
     return Promotion(

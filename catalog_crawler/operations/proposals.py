@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields, replace
 from difflib import unified_diff
 from typing import Any
 
+from catalog_crawler.operations.questions import still_open
 from catalog_crawler.spec.built_in import built_in_contract
 from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.entry import Entry
@@ -158,7 +159,8 @@ def of_row(workspace: Workspace, row: StoredDraft, current: Version | None) -> P
         contracts = _named_contracts(workspace, entry_text, row.contracts) if row.status == PENDING else row.contracts
     same = {key: getattr(row, key) for key in ("status", "origin", "proposer", "proposed_at", "decided_by", "reason")}
     same["proposer"] = row.proposer or None
-    same |= {key: row.about[key] for key in ("notes", "questions", "details") if key in row.about}
+    same |= {key: row.about[key] for key in ("notes", "details") if key in row.about}
+    same["questions"] = still_open(row.about.get("questions", ()), [entry_text, *contracts.values()])
     base = current.number if in_files and current else row.base_version
     return Proposal(row.id, row.source, entry_text, contracts, in_files=in_files, base_version=base, stored=row, **same)
 

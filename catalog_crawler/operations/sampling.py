@@ -35,6 +35,11 @@ class TrialRun:
     # Every body that arrived, error pages too.
     files: list[RawFile]
 
+    @property
+    def diagnosis(self) -> str:
+        """Without the advice to preview this run, which will be gone."""
+        return (self.record.diagnosis or "Nothing came.").partition(" To try a corrected entry")[0]
+
 
 class Sampler:
     """Unless it `is_trusted`, it reaches public web addresses only, and those under `allow_private_hosts`."""
@@ -93,7 +98,7 @@ def sampling(workspace: Workspace, *, is_trusted: bool = True) -> Iterator[Sampl
 
 
 def _refusal(trial: TrialRun) -> CatalogCrawlerError:
-    diagnosis = trial.record.diagnosis or "Nothing came."
+    diagnosis = trial.diagnosis
     if "DOWNLOAD_MAXSIZE" in diagnosis:
         return InvalidRequest(f"The file is over {MAX_SAMPLE_BYTES >> 20} MiB, the limit. Propose its first part.")
     if "led to the private address" in diagnosis:

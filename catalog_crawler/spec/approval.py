@@ -6,6 +6,8 @@ from catalog_crawler.spec.base import Model
 
 # The owner of a draft that has none yet. No approved source has it.
 UNASSIGNED = "unassigned"
+# How a draft's comments start: about what no sample can tell, and about data that it is known to leave out.
+QUESTION, INCOMPLETE = "Question:", "Incomplete:"
 
 
 class Approvals(Model):

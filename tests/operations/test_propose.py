@@ -217,3 +217,61 @@ def test_an_existing_source_is_left_alone(space, site):
     space.add("port", site.serve("/depths.csv", DEPTHS), [{"name": "berth", "type": "string"}])
     assert space.cli("propose", f"{site.url}/depths.csv", "--name", "port").code == 2
     assert not site.visits
+
+
+def as_csv(ships):
+    return "id,tonnes\n" + "".join(f"{ship['id']},{ship['tonnes']}\n" for ship in ships)
+
+
+def as_page(ships, below=""):
+    rows = "".join(f"<tr><td>{ship['id']}</td><td>{ship['tonnes']}</td></tr>" for ship in ships)
+    return f"<html><body><table><tr><th>ID</th><th>Tonnes</th></tr>{rows}</table>{below}</body></html>"
+
+
+def as_xml(ships):
+    items = "".join(f"<ship><id>{ship['id']}</id><tonnes>{ship['tonnes']}</tonnes></ship>" for ship in ships)
+    return f"<answer><totalCount>6</totalCount><ships>{items}</ships></answer>"
+
+
+TWO_PAGES = {
+    "as many as asked for": ("?$limit=4", as_csv, None),
+    "link header": ("", as_csv, {"Link": '<?page=2>; rel="next"'}),
+    "total in xml": ("", as_xml, None),
+}
+
+
+@pytest.mark.parametrize(("query", "written", "headers"), TWO_PAGES.values(), ids=TWO_PAGES)
+def test_files_of_any_kind_come_in_pages(space, site, query, written, headers):
+    def page(visit):
+        start = int(visit.query.get("$offset", 4 * int(visit.query.get("page", 1)) - 4))
+        visit.reply(written(SHIPS[start : start + 4]), headers=None if start else headers)
+
+    site.routes["/ships"] = page
+    assert proposed(space, f"{site.url}/ships{query}")["preview"] == SHIPS
+
+
+def test_an_address_in_the_middle_of_a_list_is_drafted_from_its_start(space, site):
+    site.routes["/ships"] = by_cursor
+    draft = proposed(space, f"{site.url}/ships?port=1&after=c2")
+    assert (draft["draft_config"]["transport"]["url"], draft["preview"]) == (f"{site.url}/ships?port=1", SHIPS)
+
+
+def test_a_draft_that_is_known_to_be_a_part_is_not_approved_by_accident(space, site):
+    draft = proposed(space, site.serve("/ships", as_page(SHIPS, "<p>Showing 1 to 6 of 1,340</p>"), HTML))
+    (gap,) = draft["incomplete"]
+    for arguments in (["port"], ["--all"]):
+        refused = space.cli("approve", *arguments, "--by", "ana")
+        assert (refused.code, gap in refused.err) == (2, True)
+    assert "open question" in space.cli("approve", "port", "--by", "ana", "--accept-incomplete").err
+    assert "1,340" in space.cli("history", "port", "--json").json[0]["reason"]
+    space.write("catalog/port.yaml", (space.home / "catalog/port.yaml").read_text() + "schedule: rate(1 hour)\n")
+    assert space.cli("approve", "port", "--by", "ana").code == 0
+
+
+def test_deleting_its_comment_closes_a_question(space):
+    draft = proposed(space, space.write("ships.json", {"items": SHIPS, "has_more": True}))
+    assert len(space.cli("drafts", "port", "--json").json["questions"]) == 2
+    assert space.cli("approve", "port", "--by", "ana").code == 2
+    space.write("catalog/port.yaml", draft["entry_yaml"].partition("# Incomplete:")[0])
+    assert [one["key"] for one in space.cli("drafts", "port", "--json").json["questions"]] == ["transport"]
+    assert space.cli("approve", "port", "--by", "ana").code == 0

@@ -65,7 +65,7 @@ def address_of(given: str, name: str) -> Address:
         )
     query = "&".join(pair for pair, key, _ in pairs if key not in keys)
     # An entry would take braces for a placeholder.
-    url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query, fragment="").geturl()
+    url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query, fragment=_route(parts.fragment)).geturl()
     url = url.replace("{", "%7B").replace("}", "%7D")
     for key, value in keys.items():
         reference = _variable(name, key)
@@ -77,6 +77,12 @@ def address_of(given: str, name: str) -> Address:
     if not parts.password and auth["mode"] == "basic":
         return Address(url, {"mode": "basic", "secret": reference}, {reference: user})
     return Address(url, auth, {reference: unquote(parts.password)} if parts.password else {})
+
+
+def _route(fragment: str) -> str:
+    """`#/vessels` chooses what a page's scripts show. A login's answer stands there too, and is dropped."""
+    has_secret = re.search(TOKEN, fragment) or any(_is_secret(*pair) for pair in re.findall(r"(\w+)=([^&]*)", fragment))
+    return fragment if fragment.startswith(("/", "!")) and not has_secret else ""
 
 
 def _is_secret(key: str, value: str) -> bool:

@@ -1,7 +1,7 @@
 """Of the tables that a sample may hold, the first that the engine can read and that has the user's examples."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +9,19 @@ import polars as pl
 
 from catalog_crawler.authoring.drafting.files import sketches_of
 from catalog_crawler.authoring.drafting.labels import unique
-from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Sketch
+from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Question, Sketch
 from catalog_crawler.authoring.drafting.trial import read_sample, source_of
 from catalog_crawler.engine.dry_run import Preview
-from catalog_crawler.spec.errors import Held, InvalidDocument, quoted
+from catalog_crawler.spec.errors import Held, InvalidDocument, listed, quoted
 from catalog_crawler.storage.raw import RawFile
 
 _CLEANING = ("strip_html", "regex", "null_values", "map", "description")
 _MOST_TRIED = 12
+_PARTS = {
+    "sheet": 'write a pattern such as sheet: "*", and add a field with extract: {strategy: sheet_name}',
+    "members": 'write a pattern such as members: "*.csv", and add a field with extract: {strategy: file_name}',
+    "rows": "write rows with a * in place of the name",
+}
 
 
 def best_sketch(file: RawFile, examples: Mapping[str, str] = {}) -> Sketch:
@@ -29,10 +34,25 @@ def best_sketch(file: RawFile, examples: Mapping[str, str] = {}) -> Sketch:
         if not sketch.fields:
             return sketch
         try:
-            return _named_by(examples, sketch, texts_of(sketch, [file]).rows)
+            named = _named_by(examples, sketch, texts_of(sketch, [file]).rows)
+            return named if examples else replace(named, questions=[*named.questions, *_left_out(sketch, sketches)])
         except NothingToDraft as refusal:
             refusals.append(refusal)
     raise refusals[0]
+
+
+def _left_out(chosen: Sketch, sketches: Sequence[Sketch]) -> Iterator[Question]:
+    """Sheets, members and lists with the same columns may be parts of one table."""
+    own, names = chosen.entry["container"], [field.name for field in chosen.fields]
+    twins = [one.entry["container"] for one in sketches if one.fields and [f.name for f in one.fields] == names]
+    for key, advice in _PARTS.items():
+        others = dict.fromkeys(twin[key] for twin in twins if key in twin and twin[key] != own.get(key, twin[key]))
+        if others and len(names) > 1:
+            said = (
+                f"Only {quoted(own[key])} is read, though the same columns are in {listed(list(map(quoted, others)))}."
+            )
+            # A second list in JSON is as often a forecast, or a choice from the first.
+            yield Question(f"container.{key}", f"{said} Do they belong? If so, {advice}.", is_incomplete=key != "rows")
 
 
 def text_fields(sketch: Sketch) -> list[dict[str, Any]]:

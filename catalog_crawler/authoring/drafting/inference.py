@@ -48,6 +48,9 @@ def infer(sketches: Sequence[FieldSketch], texts: pl.DataFrame, delimiter: str |
         if (mark := one.sketch.keys.get("decimal_mark") or found.mark_in(convention, delimiter)) in found.readings:
             is_stated = found.digits.str.contains(",").any() or (found.doubtful and (mark, delimiter) != (".", ","))
             one.keys |= found.keys(str(mark)) | ({"decimal_mark": mark} if is_stated else {})
+            if found.is_guess and not (convention or one.sketch.keys.get("decimal_mark")):
+                advice = 'It is read so. If that is a decimal comma, write decimal_mark: "," and a decimal type.'
+                one.ask("decimal_mark", f"Does the comma in {quoted(found.doubtful)} group thousands? {advice}")
             continue
         one.keys = {"type": "string"}
         example = quoted(found.doubtful)

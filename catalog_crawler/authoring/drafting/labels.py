@@ -24,7 +24,7 @@ _TIME = re.compile(
 
 def unit_in(label: str) -> str | None:
     """From `Depth (m)`, `Load [MW]`, `Share %` or `load_mw`."""
-    for bracketed in reversed(re.findall(r"[(\[]\s*(?:in )?([^()\[\]]+?)\s*[)\]]", label)):
+    for bracketed in reversed(re.findall(r"[(\[]\s*+(?:in )?([^()\[\]]{1,40}?)\s*+[)\]]", label)):
         if UNIT.fullmatch(bracketed):
             return str(bracketed)
     words = name_of(label).split("_")
@@ -44,8 +44,10 @@ def names_time(label: str) -> bool:
 
 
 def names_utc(label: str) -> bool:
-    """`UTC+1` is another zone."""
-    return bool({"utc", "gmt"} & set(name_of(label).split("_"))) and not re.search(r"(?i)(?:utc|gmt)\s*[-+−]", label)
+    """`UTC+1` is another zone, and `GMT/BST` is London's."""
+    words = set(name_of(label).split("_"))
+    is_other = words & {"bst", "ist", "local", "not"} or re.search(r"(?i)(?:utc|gmt)\s*[-+−–]", label)
+    return bool({"utc", "gmt"} & words) and not is_other
 
 
 def unique(name: str, taken: set[str]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from catalog_crawler.authoring.drafting.sketch import Question
 from catalog_crawler.authoring.writing import block_lines, item_lines
+from catalog_crawler.spec.approval import INCOMPLETE, QUESTION
 
 _WIDTH = 116
 _ENTRY_ORDER = ("name", "owner", "pattern", "transport", "auth", "discovery", "container", "columns", "steps")
@@ -37,15 +38,21 @@ def entry_text(entry: dict[str, Any], questions: Sequence[Question]) -> str:
 def contract_text(contract: dict[str, Any], questions: Sequence[Question], rows: int) -> str:
     basis = f"# Inferred from a sample of {rows:,} row{'s' * (rows != 1)}. Tighten the ranges to what you know."
     lines = [_editor_hint("contract"), basis]
+    places = tuple(f"fields.{field['name']}." for field in contract["fields"])
+    homeless = [one for one in questions if one.key.startswith("fields.") and not f"{one.key}.".startswith(places)]
     for key, value in contract.items():
         if key != "fields":
             lines += block_lines({key: value}, "")
             continue
-        lines.append("fields:")
+        lines += [*_comments(homeless), "fields:"]
         for field in value:
             about = [question for question in questions if f"{question.key}.".startswith(f"fields.{field['name']}.")]
             lines += [*_comments(about, "  "), *item_lines(field, "  ")]
     return "\n".join([*lines, ""])
+
+
+def with_comments(text: str, questions: Sequence[Question]) -> str:
+    return "\n".join([text.rstrip("\n"), *_comments(questions), ""]) if questions else text
 
 
 def _editor_hint(kind: str) -> str:
@@ -56,5 +63,6 @@ def _comments(questions: Iterable[Question], indent: str = "") -> Iterator[str]:
     for question in questions:
         # It quotes the sample, where a line break would end the comment.
         text = "".join(char if char.isprintable() else " " for char in question.text)
-        lines = textwrap.wrap(f"Question: {text}", _WIDTH, break_long_words=False, break_on_hyphens=False)
+        label = INCOMPLETE if question.is_incomplete else QUESTION
+        lines = textwrap.wrap(f"{label} {text}", _WIDTH, break_long_words=False, break_on_hyphens=False)
         yield from (f"{indent}# {line}" for line in lines)

@@ -17,6 +17,8 @@ class Question:
     # Where the answer goes, such as `timezone` or `fields.depth.unit`.
     key: str
     text: str
+    # Left unanswered, the draft is known to publish a part of the data, so approval refuses it.
+    is_incomplete: bool = False
 
 
 @dataclass

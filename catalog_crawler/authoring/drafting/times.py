@@ -15,6 +15,7 @@ from catalog_crawler.spec.field import SOURCE_LOCAL, ContractField
 
 _EPOCHS = {"epoch_seconds": r"^1[0-9]{9}(?:\.[0-9]+)?$", "epoch_millis": r"^1[0-9]{12}$"}
 _NUMERIC_DAY = re.compile(r"[0-9]{1,2}([-/.])[0-9]{1,2}\1([0-9]{4}|[0-9]{2})(?![0-9.])")
+_FAR_YEAR = r"^[0-9]+[-/.][0-9]+[-/.](?:[45][0-9]|6[0-8])\b"
 _CLOCKS = (
     "",
     " %H:%M",
@@ -63,6 +64,8 @@ def timing_of(label: str, texts: pl.Series, zone: str | None) -> Timing | None:
     if len(fitting) > 1:
         others = " or ".join(inline(other["format"]) for other, _ in fitting[1:])
         doubts.append(f"Which is the day in {quoted(texts[0])}? The format could also be {others}.")
+    elif "%y" in keys.get("format", "")[2:] and (late := texts.filter(texts.str.contains(_FAR_YEAR)).first()):
+        doubts.append(f"Which century is {quoted(late)} in? A year of two digits up to 68 is read as 20xx.")
     if is_local:
         doubts.append(f"In which time zone is {quoted(texts[0])}?")
     if not doubts:
@@ -83,7 +86,11 @@ def _spellings(label: str, texts: pl.Series) -> list[tuple[dict[str, Any], bool]
         return []
     orders = ["%d %m %y", "%m %d %y", "%y %m %d"] if is_short else ["%d %m %Y", "%m %d %Y"]
     # The order is written down even where this sample shows it, since the next file may not.
-    formats = [order.replace(" ", day[1]) for order in orders if day[1] != "." or order.startswith("%d")]
+    if day[1] == ".":
+        # With dots the day comes first, unless it is the last number that moves, as in 26.03.01 and 26.03.02.
+        first, last = (texts.str.extract(pattern).n_unique() for pattern in (r"^(\d+)", r"^\d+\.\d+\.(\d+)"))
+        orders = [orders[0], *orders[2:] * (first < last)]
+    formats = [order.replace(" ", day[1]) for order in orders]
     found = {}
     for start, clock in product(formats, _CLOCKS if ":" in texts[0] else [""]):
         if start not in found and (reading := _reading(texts, {"format": start + clock})):

@@ -111,9 +111,8 @@ def _of_bytes(
         return _in_browser(sampler, file.path, name, examples, None)
     sketch, markup = _with(best_sketch(file, examples), {"transport": transport}), markup_of(file)
     if "path" in transport and (paging := sketch.entry.pop("discovery", None)):
-        sketch.questions.append(
-            Question("discovery", f"The list goes on. With its address, add discovery: {inline(paging)}.")
-        )
+        text = f"The list goes on. With its address, add discovery: {inline(paging)}."
+        sketch.questions.append(Question("discovery", text, is_incomplete=True))
     sketch.questions.insert(0, doubt)
     return Finding(sketch, [file], page=(markup, file.url) if markup else None)
 
@@ -151,7 +150,9 @@ def _in_browser(
         return plain
     if plain and _reads_alike(plain.sketch, sketch, plain.files[0], dom):
         sketch, dom = plain.sketch, plain.files[0]
-    sketch.notes[:0], sketch.questions[:0] = found.notes, found.questions
+    # The page's own next link may reach what its call could not.
+    questions = [one for one in found.questions if not (one.key == "discovery" and "discovery" in sketch.entry)]
+    sketch.notes[:0], sketch.questions[:0] = found.notes, questions
     return Finding(sketch, [dom], is_live=True)
 
 

@@ -29,9 +29,7 @@ def fixture_for(sampler: Sampler, source: Source, finding: Finding) -> tuple[dic
         files = [replace(first, request_key=ask.key, item=ask.item)]
     trial = sampler.run(source, files)
     if trial.record.state != State.PUBLISHED:
-        return {}, [
-            f"There is no fixture, since a replay of the sample was {trial.record.state}. {trial.record.diagnosis}"
-        ]
+        return {}, [f"There is no fixture, since a replay of the sample was {trial.record.state}. {trial.diagnosis}"]
     folder = add_fixture(trial.workspace, source.name)
     if is_partial:
         saved = RawFolder(folder)

@@ -1,7 +1,7 @@
 import pytest
 
 from catalog_crawler.authoring.drafting.address import address_of, dated, name_from
-from catalog_crawler.authoring.drafting.paging import json_paging
+from catalog_crawler.authoring.drafting.paging import from_its_start, onward
 from catalog_crawler.spec.errors import InvalidRequest
 
 SITE = "https://port.example"
@@ -45,8 +45,27 @@ def test_a_name_follows_from_the_address():
         ({"nextPageToken": "abc"}, "", {"style": "cursor", "next": "nextPageToken", "param": "pageToken"}),
         ({"total_pages": 3}, "?page=0", {"style": "number", "param": "page", "first": 0, "total_pages": "total_pages"}),
         ({"skip": 0, "total": 50}, "", {"style": "offset", "param": "skip", "total": "total"}),
+        ({"total": "50"}, "?offset=0", {"style": "offset", "param": "offset", "total": "total"}),
         ({"count": 10}, "?from=2026", None),
     ],
 )
 def test_paging_as_one_answer_shows_it(document, query, keys):
-    assert json_paging(document, f"{SITE}/d{query}", rows=10) == (keys and {"kind": "pages", **keys})
+    guesses = onward(document, f"{SITE}/d{query}", {}, rows=10).guesses
+    assert next(iter(guesses), None) == (keys and {"kind": "pages", **keys})
+
+
+@pytest.mark.parametrize(
+    ("given", "start"),
+    [
+        ("/d?q=a%20b&page=3", "/d?q=a%20b"),
+        ("/news/page/4/", "/news/page/1/"),
+        ("/d?p=77&after=2026-01-01&start=2020&page=1", "/d?p=77&after=2026-01-01&start=2020&page=1"),
+    ],
+)
+def test_a_list_is_taken_from_its_start_and_keeps_its_filters(given, start):
+    assert from_its_start(SITE + given) == SITE + start
+
+
+def test_a_route_in_the_fragment_stays_unless_it_has_a_token():
+    fragments = ("#/ships", "#top", "#/back?access_token=a1b2c3d4e5f6g7")
+    assert [address_of(f"{SITE}/{one}", "port").url for one in fragments] == [f"{SITE}/#/ships", f"{SITE}/", f"{SITE}/"]

@@ -8,7 +8,7 @@ import pytest
 
 from catalog_crawler.authoring.drafting.drafter import draft_sample, draft_sketch
 from catalog_crawler.authoring.drafting.sketch import FieldSketch, NothingToDraft, Sketch
-from catalog_crawler.authoring.drafting.trial import sample_file
+from catalog_crawler.authoring.drafting.trial import read_sample, sample_file
 from catalog_crawler.engine.rendering import plain_rows
 
 CSV = "berth,depth\nA1,12.5\nA2,9.7\nB1,11.1\n"
@@ -235,6 +235,8 @@ NOTHING = {
     "no records": ({"items": [], "total": 0}, "no records"),
     "cut json": ('[{"a": 1}, {"a"', "not valid JSON"),
     "xml error": ("<Error><Code>Denied</Code><Message>No</Message></Error>", "no records"),
+    "error page": ("<html><h1>404 - Page not found</h1><ul>" + "<li><b>A</b> <i>1</i>" * 6, "error page"),
+    "login by address": ("<html><h1>Welcome back</h1><form><input type=email></form></html>", "login"),
     "cut archive": (gzip.compress(CSV.encode(), mtime=0)[:-9], "damaged"),
 }
 
@@ -243,3 +245,91 @@ NOTHING = {
 def test_no_draft_is_invented(draft, content, words):
     with pytest.raises(NothingToDraft, match=words):
         draft(content)
+
+
+def page(*cells):
+    lines = "".join(f"<tr><td>n{n}</td><td>{cell}</td></tr>" for n, cell in enumerate(cells))
+    return f"<html><body><table><tr><th>name</th><th>v</th></tr>{lines}</table></body></html>"
+
+
+def records(*values, name="v"):
+    return [{"name": f"n{n}", name: value} for n, value in enumerate(values)]
+
+
+MISREAD = {
+    "euros in json": (records("1.299 €", "2.499 €", "899 €"), "1.299 €", "thousands"),
+    "reais": (page("R$ 1.200", "R$ 3.500", "R$ 4.100"), "R$ 1.200", "thousands"),
+    "pesos": (page("$12.990", "$3.500", "$990"), "$12.990", "thousands"),
+    "padded beside whole": ("name,v\na,1.200\nb,850\nc,3.451\n", "1.200", "thousands"),
+    "fuel with tabs": ("name\tv\na\t1,859\nb\t2\nc\t1,912\n", "1,859", "thousands"),
+    "footnote": (page("120<sup>1</sup>", 200, 300), "1201", "raised"),
+    "century": (records("25/12/55", "13/01/62", "31/07/49"), "25/12/55", "century"),
+    "year first": (records("26.03.01", "26.03.02", "26.03.03", name="date"), "26.03.01", "%y.%m.%d"),
+    "summer time": (records(*["2026-07-01 10:00"] * 3, name="time GMT/BST"), "2026-07-01 10:00", "time zone"),
+    "serial days": (records(46082, 46083, 46084, name="date"), "46082", "excel_serial"),
+}
+
+
+@pytest.mark.parametrize(("content", "first", "words"), MISREAD.values(), ids=MISREAD)
+def test_what_custom_would_misread_stays_text_and_is_asked(draft, content, first, words):
+    made = draft(content)
+    (question,) = made.questions
+    assert (made.rows.row(0)[1], words in question.text) == (first, True)
+
+
+def test_a_comma_that_only_custom_explains_is_read_and_asked(draft):
+    made, _ = column(draft, "v", ["1,859", "1,799"])
+    assert (made.rows["v"][0], made.questions[0].key) == (1859, "fields.v.decimal_mark")
+    assert not column(draft, "v", ["1,859", "799"])[0].questions
+
+
+def test_a_minus_after_a_number_is_its_sign(draft):
+    assert [row["v"] for row in rows(column(draft, "v", ["12.50-", "3.00"])[0])] == ["-12.50", "3.00"]
+
+
+def test_tomorrows_ordinary_file_fits(draft, file_of):
+    header = "item,price,rate,solar,account_balance,stock_change\n"
+    made = draft(header + "a,12,1.25,0,10.00,5\nb,13,1.1,0,12.00,3\nc,20,0.87,0,1.00,4\n")
+    later = read_sample(made.source, [file_of(header + "a,12.99,1.2534,140.5,-10.00,-5\n", "later")])
+    assert [*rows(later)[0].values()] == ["a", "12.99", 1.2534, 140.5, "-10.00", -5]
+
+
+def test_a_row_that_starts_like_a_comment_is_kept(draft):
+    assert draft("# export\ncolour,n\nred,1\n#ff0000,2\nblue,3\n").rows["n"].to_list() == [1, 2, 3]
+
+
+def test_other_parts_of_the_table_are_pointed_out(draft):
+    made = draft(zipped({"north.csv": CSV, "south.csv": CSV}))
+    assert '# Incomplete: Only "north.csv" is read' in made.entry_text
+    assert "a heading over" in draft(f"Imports\n{CSV}\nExports\n{CSV}").questions[0].text
+
+
+def test_notes_that_are_cut_into_columns_end_the_table(draft):
+    notes = "*Counts are,those of the,first day of,each month\nNOTES:,,,\n,Some ports do,not report in,the winter\n"
+    made = draft("port,a,b,c\n" + "".join(f"p{n},1,2,{n}\n" for n in range(9)) + notes)
+    assert made.rows["c"].to_list() == list(range(9))
+
+
+FOLDERS = {
+    "facts first": '<a href="/">[Up]</a><br>'
+    + 'Friday, May 12, 2017 10:56 AM   307{0} <a href="{0}.zip">{0}.zip</a><br>',
+    "facts last": '<a href="?C=N">Name</a> <a href="../">../</a>\n'
+    '<a href="{0}.zip">{0}.zip</a>  12-May-2017 10:56  307{0}\n',
+}
+
+
+@pytest.mark.parametrize("line", FOLDERS.values(), ids=FOLDERS)
+def test_a_servers_listing_of_a_folder(draft, line):
+    made = draft(f"<html><body><h1>Index</h1><pre>{line.format(1)}{line.format(2)}</pre></body></html>")
+    assert made.rows.select("name", "size").rows() == [("1.zip", 3071), ("2.zip", 3072)]
+    assert all("10:56" in time for time in made.rows["modified"])
+
+
+def test_a_charts_table_and_a_list_after_its_heading(draft):
+    cells = [{"c": [{"v": value} for value in record.values()]} for record in RECORDS]
+    assert rows(draft({"table": {"cols": [{"label": "Berth"}, {"label": "Depth"}], "rows": cells}})) == ROWS
+    assert rows(draft([{"page": 1, "pages": 1}, RECORDS])) == ROWS
+
+
+def test_an_example_that_is_nowhere_is_asked_about_in_the_contract(draft):
+    assert '# Question: The example "zzz"' in draft(page(1, 2, 3), berth="n0", v="1", gone="zzz").contract_text

@@ -66,7 +66,7 @@ async def discover(
             capture.later_dom and "the page goes on to more"
         ):
             text = f"The page shows the start of a longer list: {promise}. Is that enough? If not, `record` its paging."
-            found.questions.append(Question("discovery", text))
+            found.questions.append(Question("discovery", text, is_incomplete=True))
         return found
     assert found.sketch
     if doubt := None if examples else _doubt(best, [one for one in ranked if one is not best], capture, tokens):

@@ -5,11 +5,12 @@ from typing import Any
 
 from catalog_crawler.authoring.drafting.api.calls import Call
 from catalog_crawler.authoring.drafting.api.exchanges import Exchange
-from catalog_crawler.authoring.drafting.api.hints import Hints, plain
-from catalog_crawler.authoring.drafting.api.paging import SIZE, Paging
+from catalog_crawler.authoring.drafting.api.hints import Hints
+from catalog_crawler.authoring.drafting.api.paging import Paging
 from catalog_crawler.authoring.drafting.api.probing import Prober
 from catalog_crawler.authoring.drafting.api.records import Place
 from catalog_crawler.authoring.drafting.api.tokens import is_token
+from catalog_crawler.authoring.drafting.paging_names import SIZE, plain
 from catalog_crawler.authoring.drafting.sketch import Question
 from catalog_crawler.authoring.redaction import RANDOM
 from catalog_crawler.spec.errors import quoted

@@ -73,7 +73,7 @@ def _exchange(entry: dict[str, Any]) -> Exchange:
     if cookies := request.get("cookies"):
         headers.setdefault("cookie", "; ".join(f"{cookie['name']}={cookie['value']}" for cookie in cookies))
     if sent.get("mimeType"):
-        headers.setdefault("content-type", sent["mimeType"])
+        headers.setdefault("content-type", str(sent["mimeType"]))
     # Chromium leaves these escaped as they were sent.
     pairs = [(unquote_plus(one["name"]), unquote_plus(one.get("value", ""))) for one in sent.get("params") or ()]
     body = (sent.get("text") or urlencode(pairs)).encode(errors="replace")

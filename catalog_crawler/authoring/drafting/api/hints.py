@@ -6,28 +6,20 @@ from typing import Any
 
 from catalog_crawler.authoring.drafting.api.exchanges import Exchange
 from catalog_crawler.authoring.drafting.api.records import Keys, Place, around, path_of
+from catalog_crawler.authoring.drafting.paging_names import (
+    MORE,
+    NEXT,
+    PAGE_COUNTS,
+    TOTALS,
+    links_onward,
+    plain,
+    total_in,
+)
 
-# Names are compared without case and punctuation. Earlier ones come first: a filtered count beats the whole table's.
-_TOTALS = (
-    r"recordsfiltered|itotaldisplayrecords|filtered(?:count|total)",
-    r"total(?:count|results?|records?|rows|items|elements|entries|hits|size)?(?:count)?|numfound|nbhits|numbermatched",
-    r"(?:odata|results?|records?|rows?|items?|hit)?count|recordstotal|found|numresults",
-)
-_PAGES = (r"totalpages?(?:count)?|pagecount|lastpage|nbpages|numpages|numberofpages|pages",)
-_TOTAL_HEADERS = ("x-total-count", "x-wp-total", "x-total", "total-count", "x-pagination-total-count")
-_MORE = re.compile(r"has(?:more|next)(?:pages?|results|items|data)?|more(?:results|available)?|exceededtransferlimit")
 _LAST = re.compile(r"(?:is)?last(?:page)?")
-_NEXT = re.compile(
-    r"(?:odata)?next(?:page|records)?(?:link|ur[li]|cursor|token|offset|key|marker|cursormark|href)?|endcursor|cursor"
-    r"|after|continuation(?:token)?|scrollid|bookmark"
-)
 _ABOUT_PAGING = re.compile(
     r"meta(?:data)?|pagination|paging|page(?:info|able)?|links|info|cursors?|next|total|responsemetadata|summary"
 )
-
-
-def plain(name: object) -> str:
-    return re.sub(r"[^a-z0-9]", "", str(name).lower())
 
 
 def is_address(value: object) -> bool:
@@ -52,25 +44,21 @@ class Hints:
     @cached_property
     def total(self) -> tuple[Any, int] | None:
         """As an entry writes its place, and the count."""
-        headers = self.exchange.answer_headers
-        name = next((name for name in _TOTAL_HEADERS if re.fullmatch(r"[0-9]{1,12}", headers.get(name, ""))), None)
-        if name:
-            return {"header": name.title()}, int(headers[name])
-        if ranged := re.search(r"\d/([0-9]{1,12})$", headers.get("content-range", "")):
-            return {"header": "Content-Range"}, int(ranged[1])
-        counts = [count for count in self._counts(_TOTALS) if count[1] >= len(self.records)]
+        if stated := total_in(self.exchange.answer_headers):
+            return stated
+        counts = [count for count in self._counts(TOTALS) if count[1] >= len(self.records)]
         # `count` is as often this page's as the whole list's.
         return next((count for count in counts if count[1] > len(self.records)), next(iter(counts), None))
 
     @cached_property
     def pages(self) -> tuple[str, int] | None:
-        return next(iter(self._counts(_PAGES)), None)
+        return next(iter(self._counts(PAGE_COUNTS)), None)
 
     @cached_property
     def more(self) -> tuple[str | None, bool] | None:
         """The path of a flag that is true while more follows, if it is one of those, and whether more does."""
         for keys, value in self.values.items():
-            if isinstance(value, bool) and _MORE.fullmatch(plain(keys[-1])):
+            if isinstance(value, bool) and MORE.fullmatch(plain(keys[-1])):
                 return path_of(keys), value
             if isinstance(value, bool) and _LAST.fullmatch(plain(keys[-1])):
                 return None, not value
@@ -83,13 +71,9 @@ class Hints:
             keys: value
             for keys, value in self.values.items()
             if not isinstance(value, bool)
-            and (_NEXT.fullmatch(plain(keys[-1])) or (len(keys) > 1 and plain(keys[-2]) == "next"))
+            and (NEXT.fullmatch(plain(keys[-1])) or (len(keys) > 1 and plain(keys[-2]) == "next"))
         }
         return dict(sorted(found.items(), key=lambda pair: "next" not in plain(pair[0])))
-
-    @property
-    def has_link_header(self) -> bool:
-        return bool(re.search(r"""rel=["']?[\w ]*\bnext\b""", self.exchange.answer_headers.get("link", "")))
 
     @property
     def promise(self) -> str | None:
@@ -100,7 +84,9 @@ class Hints:
             return f"it states {self.pages[1]:,} pages"
         if self.more:
             return "it says that more follows" if self.more[1] else None
-        return "it names a next page" if any(self.onward.values()) or self.has_link_header else None
+        return (
+            "it names a next page" if any(self.onward.values()) or links_onward(self.exchange.answer_headers) else None
+        )
 
     def _counts(self, patterns: tuple[str, ...]) -> list[tuple[str, int]]:
         return [

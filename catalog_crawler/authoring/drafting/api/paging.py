@@ -8,22 +8,17 @@ from urllib.parse import urljoin
 
 from catalog_crawler.authoring.drafting.api.calls import Call, Part
 from catalog_crawler.authoring.drafting.api.exchanges import Capture, Exchange
-from catalog_crawler.authoring.drafting.api.hints import Hints, is_address, plain
+from catalog_crawler.authoring.drafting.api.hints import Hints, is_address
 from catalog_crawler.authoring.drafting.api.probing import Prober
 from catalog_crawler.authoring.drafting.api.ranking import Candidate, name_words
 from catalog_crawler.authoring.drafting.api.records import Keys, cells_of, fingerprint, path_of
 from catalog_crawler.authoring.drafting.api.tokens import CURSOR_NAME
+from catalog_crawler.authoring.drafting.paging_names import NUMBER, OFFSET, PAGE_IN_PATH, SIZE, plain
 from catalog_crawler.authoring.drafting.sketch import Question
 from catalog_crawler.crawling.addresses import origin_of
 from catalog_crawler.crawling.discovery.cursor import more_flag
 from catalog_crawler.crawling.requests import Ask
 
-SIZE = re.compile(
-    r"limit|(?:page)?size|(?:items|results|hits|rows)?perpage|first|top|take|rows|length|count|max(?:results|items|rows)?|num|resultrecordcount"
-)
-_NUMBER = re.compile(r"(?:current|search)?page(?:no|nr|num|number|index|id)?|p|pg|paged|seite|pagina")
-_OFFSET = re.compile(r"(?:page|result)?offset|skip|start(?:index|at|row|record|pos)?|from|idisplaystart")
-_IN_PATH = re.compile(r"(?<=/page[/_-])\d{1,4}(?!\w)|(?<=/pages/)\d{1,4}(?!\w)")
 _AT_START = ("", "null", "0", "*", "-1")
 _USUAL_SIZES = (10, 12, 15, 20, 24, 25, 30, 40, 48, 50, 100, 200, 250, 500, 1000, 2000)
 _MOST_GUESSES = 6
@@ -51,7 +46,7 @@ class Pager:
             300, len(candidate.records)
         )
         self._showed_more |= seen.is_later
-        is_deep_link = any(map(is_about_paging, Call(Ask(capture.url)).parameters)) or _IN_PATH.search(capture.url)
+        is_deep_link = any(map(is_about_paging, Call(Ask(capture.url)).parameters)) or PAGE_IN_PATH.search(capture.url)
         self._is_at_start = capture.is_live and not (seen.is_later or is_deep_link)
         self._unproven: Paging | None = None
 
@@ -75,7 +70,7 @@ class Pager:
             f"The call gives {len(hints.records):,} rows, but {reason}, and no way to a second page was found. As "
             "drafted, it collects the first page only. How does it page? Write that as discovery: {kind: pages, …}."
         )
-        return Paging(call, [first], questions=[Question("discovery", text)] if reason else [])
+        return Paging(call, [first], questions=[Question("discovery", text, is_incomplete=True)] if reason else [])
 
     def _why_more(self, call: Call, hints: Hints) -> str | None:
         if hints.promise:
@@ -110,8 +105,8 @@ class Pager:
             given = int(own[part.name].text) if part.name in own and own[part.name].text.isdigit() else None
             if paging := await self._counted(template, name, given, hints):
                 return replace(paging, param=part.name)
-        if found := _IN_PATH.search(call.ask.url):
-            template = replace(call, ask=replace(call.ask, url=_IN_PATH.sub("{page}", call.ask.url, count=1)))
+        if found := PAGE_IN_PATH.search(call.ask.url):
+            template = replace(call, ask=replace(call.ask, url=PAGE_IN_PATH.sub("{page}", call.ask.url, count=1)))
             return await self._counted(template, "page", int(found[0]), hints)
         return None
 
@@ -134,7 +129,7 @@ class Pager:
         async def page(number: int) -> Exchange:
             return await self._prober.send(call.with_parameter(name, number))
 
-        is_offset_name, questions = bool(_OFFSET.fullmatch(plain(name.rpartition(".")[2]))), []
+        is_offset_name, questions = bool(OFFSET.fullmatch(plain(name.rpartition(".")[2]))), []
         if given is None and is_offset_name:
             first = 0
         elif given is None:
@@ -266,7 +261,7 @@ def _pages(style: str, **keys: Any) -> dict[str, Any]:
 
 
 def _family(exchange: Exchange) -> tuple[str, str]:
-    return exchange.method, _IN_PATH.sub("", exchange.endpoint)
+    return exchange.method, PAGE_IN_PATH.sub("", exchange.endpoint)
 
 
 def _differs(part: Part, own: dict[str, Part]) -> bool:
@@ -275,7 +270,7 @@ def _differs(part: Part, own: dict[str, Part]) -> bool:
 
 def _is_counter(part: Part) -> bool:
     names = plain(part.word), plain("".join(map(str, part.keys[-2:])))
-    return any(_NUMBER.fullmatch(name) or _OFFSET.fullmatch(name) for name in names)
+    return any(NUMBER.fullmatch(name) or OFFSET.fullmatch(name) for name in names)
 
 
 def _is_cursor(part: Part) -> bool:

@@ -17,7 +17,7 @@ from catalog_crawler.storage.raw import RawFile
 
 _KINDS = "CSV, fixed-width text, JSON, XML, HTML, a workbook, PDF or Parquet, packed or not"
 _PAGE = re.compile(
-    r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,5000}?-->\s*){0,5}<(?:!doctype\s+html|(?:html|head|body|p|h[1-3]|div|script"
+    r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?><!--.{0,5000}?-->\s*){0,5}<(?:!doctype\s+html|(?:html|head|body|p|h[1-3]|div|script"
     r"|center|meta|table|title|ul|ol|dl|main|section|article|style|link|form|pre|span|a|nav|header|br)[\s>/])"
 )
 _MOST_MEMBERS_TRIED = 4

@@ -16,6 +16,7 @@ from catalog_crawler.reading.table import POSITION
 from catalog_crawler.spec.containers import Spreadsheet
 from catalog_crawler.spec.errors import Held, InvalidRequest, listed, quoted
 
+_WITHOUT_HEADER = 0.1
 _PAGES_SURVEYED = 3
 _MOST_PDF_COLUMNS = 80
 # Below this share of a PDF's text, a table only illustrates a document.
@@ -38,13 +39,18 @@ def of_workbook(body: Body) -> list[Sketch]:
     if not found:
         raise NothingToDraft(f"No sheet of {body} has a table with rows. Propose a sample that has one.")
     sheets, sketches = list(dict.fromkeys(name for name, _, _ in found)), []
-    for name, table, has_others in sorted(found, key=lambda one: -one[1].cells)[:6]:
+    for name, table, has_others in sorted(found, key=lambda one: -_weight(one[1]))[:6]:
         container = {"kind": "spreadsheet", **({"sheet": name} if len(sheets) > 1 else {})}
         for sketch in sketches_for(table, container, has_others=has_others):
             if others := [quoted(other) for other in sheets if other != name]:
                 sketch.notes = [*sketch.notes, f"Only sheet {quoted(name)} is read, not {listed(others, most=5)}."]
             sketches.append(sketch)
     return sketches
+
+
+def _weight(table: Found) -> float:
+    """Cells with no header are more often a calculation or a chart's input."""
+    return table.cells * (1 if table.header else _WITHOUT_HEADER)
 
 
 def of_parquet(body: Body) -> list[Sketch]:
@@ -58,13 +64,16 @@ def of_parquet(body: Body) -> list[Sketch]:
 
 
 def of_pdf(body: Body) -> list[Sketch]:
-    pages, letters = _survey(body)
+    pages, letters, has_more = _survey(body)
     if not letters:
         raise NothingToDraft(f"{body} has no text on its first pages, so it is probably a scan. Run OCR on it first.")
     found: list[tuple[int, list[Sketch]]] = []
     for cells in ("ruled", "lines", "words"):
         tables = find_tables(_pdf_rows(body, cells, pages))
         if tables and _is_main_content(tables[0], letters, is_ruled=cells != "words"):
+            # A note below the last page that was looked at does not end a table that goes on.
+            if has_more and not any(other.data[0].position > tables[0].data[-1].position for other in tables):
+                tables[0].after = None
             container = {"kind": "pdf", **({"cells": cells} if cells != "ruled" else {})}
             found.append((_single_figures(tables[0]), sketches_for(tables[0], container)))
     best = max((count for count, _ in found), default=0)
@@ -76,8 +85,8 @@ def of_pdf(body: Body) -> list[Sketch]:
     return [*(one for _, sketches in ranked for one in sketches), Sketch({"container": "document"}, [], notes=[note])]
 
 
-def _survey(body: Body) -> tuple[list[int], int]:
-    """The first pages' numbers, and how many letters and digits they have."""
+def _survey(body: Body) -> tuple[list[int], int, bool]:
+    """The first pages' numbers, how many letters and digits they have, and whether more pages follow."""
     try:
         import pdfplumber
         from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
@@ -87,7 +96,7 @@ def _survey(body: Body) -> tuple[list[int], int]:
         with pdfplumber.open(body.path) as document:
             pages = document.pages[:_PAGES_SURVEYED]
             letters = sum(char["text"].isalnum() for page in pages for char in page.chars)
-            return [page.page_number for page in pages], letters
+            return [page.page_number for page in pages], letters, len(document.pages) > len(pages)
     except (PdfminerException, MalformedPDFException) as error:
         raise NothingToDraft(
             f"{body} is damaged, encrypted or not a PDF: {quoted(error)}. Ask the publisher."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from catalog_crawler.authoring.columns import name_of
@@ -112,12 +113,17 @@ def _doubts(table: Found) -> list[Question]:
             f"Is the row {quoted(total, 40)} a sum of the others? It is published like them, unless a filter drops it."
         )
         questions.append(Question("steps", text))
+    lone = (row.cells[0] for row, below in pairwise(table.data) if row.filled == 1 < below.filled and row.cells[0])
+    if heading := next((cell for cell in lone if not is_figure(cell)), None):
+        text = f"Is {quoted(heading, 40)} a heading over the rows below it? As drafted, they do not carry it."
+        questions.append(Question("steps", text))
     return questions
 
 
 def _notes(table: Found, *, has_others: bool) -> list[str]:
     first = (table.header or table.data)[0].position
     notes = [f"The table starts at row {first}; what stands above it is left out."] * bool(table.above)
+    notes += [f"It ends before {quoted(table.after.line, 60)}."] if table.after else []
     notes += ["The file has other tables too. To choose one, give an example of a value in it."] * has_others
     if table.header and sum(map(is_figure, table.header[-1].cells)) > 2:
         notes.append("The header holds values, such as hours or years. An unpivot step would turn them into rows.")

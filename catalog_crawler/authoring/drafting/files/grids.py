@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from statistics import median
 
 from catalog_crawler.authoring.drafting.inference import NO_VALUE
@@ -15,6 +15,7 @@ MOST_ROWS = 5000
 _FIGURE = re.compile(r"[-+−(<>~]?\s?[$£€¥]?\s?[-+]?[.,]?[0-9][^\s]*(?:[ \xa0]\S{1,9}){0,3}")
 _RULE = re.compile(r"[-=_+ ,]{3,}")
 _MOST_HEADER_ROWS = 3
+_FEWEST_WORDS_OF_PROSE = 6
 
 
 @dataclass
@@ -121,7 +122,7 @@ def _table_in(block: list[Row]) -> Found | None:
     rows = block[start:]
     count = _count_header_rows(rows, numeric) if numeric else 1
     header, data = _chosen_header(block[:start], rows[:count], rows[count:]), rows[count:]
-    trailer = list(takewhile(lambda row: _is_trailer(row, width), reversed(data[1:])))[::-1]
+    trailer = _trailer(data[1:], width, numeric)
     data = data[: len(data) - len(trailer)]
     after = next((row for row in trailer if row.filled > 1), None)
     return Found(header, data, [], after, is_header_assumed=not numeric) if data else None
@@ -136,8 +137,27 @@ def _may_start(row: Row, width: int, usual: float) -> bool:
     return len(row.cells) == width and is_figure(row.cells[0]) and row.filled > 2
 
 
+def _trailer(rows: list[Row], width: int, numeric: set[int]) -> list[Row]:
+    """The notes at the end, with any headings between them."""
+
+    def is_note(row: Row) -> bool:
+        return _is_trailer(row, width) or _is_prose(row, numeric)
+
+    ends = takewhile(lambda row: is_note(row) or (row.filled == 1 and row.cells[0].endswith(":")), reversed(rows))
+    return list(dropwhile(lambda row: not is_note(row), reversed(list(ends))))
+
+
 def _is_trailer(row: Row, width: int) -> bool:
     return 2 * len(row.cells) <= width and not is_figure(row.cells[0])
+
+
+def _is_prose(row: Row, numeric: set[int]) -> bool:
+    """A note below a ruled table is cut into its columns. A row that says "closed" in each of them repeats itself."""
+    cells = [cell for n, cell in enumerate(row.cells) if n in numeric and cell and not re.match(NO_VALUE, cell)]
+    words = {cell for cell in cells if not is_figure(cell)}
+    return sum(min(len(piece.split()), 2) for piece in words) >= _FEWEST_WORDS_OF_PROSE and len(words) > 0.8 * len(
+        cells
+    )
 
 
 def _numeric_columns(rows: Sequence[Row]) -> set[int]:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from catalog_crawler.authoring.drafting.files.directory import of_directory
 from catalog_crawler.authoring.drafting.files.scripts import Embedded, in_script
 from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Sketch
+from catalog_crawler.authoring.frailty import frailty
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.markup import Element, parse_html, select
 
@@ -19,6 +21,8 @@ def of_page(body: Body, encoding: str | None, examples: Mapping[str, str]) -> li
 
     markup = body.text(encoding, markup=True)
     root = parse_html(markup, body)
+    if not examples and (directory := of_directory(root)):
+        return [directory]
     embedded = sorted((one for script in root.iter("script") for one in _embedded(script)), key=lambda one: -one[0])
     embedded = [one for one in embedded if examples or one[0] >= _FEWEST_FIGURES]
     try:
@@ -30,9 +34,16 @@ def of_page(body: Body, encoding: str | None, examples: Mapping[str, str]) -> li
         return [sketch for _, sketch in embedded]
     text = " ".join(select(root, "//body//text()[not(ancestor::script or ancestor::style)]"))
     visible = len(re.findall(r"[0-9][0-9.,:/-]*", text))
-    larger = [sketch for figures, sketch in embedded if not examples and figures > _MARGIN * max(visible, 10)]
+    least = 0 if _is_layout(shown) else _MARGIN * max(visible, 10)
+    larger = [sketch for figures, sketch in embedded if not examples and figures > least]
     note = "The page shows less than its script holds. To draft what it shows, give an example of a value."
     return [*(replace(sketch, notes=[*sketch.notes, note]) for sketch in larger), shown]
+
+
+def _is_layout(shown: Sketch) -> bool:
+    """Blocks with nothing but their position to go by, for themselves and for most of their texts."""
+    frail = [field for field in shown.fields if frailty((field.extract or {}).get("selector", ""))]
+    return bool(frailty(shown.entry["container"].get("rows", ""))) and 2 * len(frail) > len(shown.fields)
 
 
 def _embedded(script: Element) -> list[Embedded]:

@@ -27,6 +27,11 @@ def is_scalar(value: Any) -> bool:
     return not isinstance(value, dict | list)
 
 
+def is_headed_list(document: Any) -> bool:
+    """As in `[{"page": 1}, [...]]`."""
+    return isinstance(document, list) and [type(item) for item in document[:3]] == [dict, list]
+
+
 @dataclass
 class Place:
     keys: Keys
@@ -40,6 +45,16 @@ class Place:
     @property
     def depth(self) -> int:
         return _wildcards(self.keys)
+
+    @property
+    def chart_labels(self) -> list[str]:
+        """Google's charts and sheets send `{cols: [{label}], rows: [{c: [{v}]}]}`."""
+        if self.keys[-2:] != ("rows", EACH) or not all(isinstance(row, dict) and "c" in row for row in self.nodes):
+            return []
+        columns = self.around[-1][1][0].get("cols")
+        if not (isinstance(columns, list) and all(isinstance(column, dict) for column in columns)):
+            return []
+        return [str(one.get("label") or one.get("id") or f"column {n}") for n, one in enumerate(columns, 1)]
 
     @property
     def parallel(self) -> list[str]:
@@ -74,7 +89,12 @@ def sketch_at(place: Place) -> Sketch:
     rows = path_of(place.keys[:-1] if is_plain_list else place.keys)
     sketch = Sketch({"container": {"kind": "json", **({"rows": rows} if rows else {})}}, [])
     nodes = place.nodes[:_MOST_RECORDS]
-    if columns := place.parallel:
+    if labels := place.chart_labels:
+        own = fields_for(labels)
+        for index, field in enumerate(own):
+            field.extract = {"strategy": "path", "path": f"c[{index}].v"}
+        sketch.entry["container"]["ignore_columns"] = ["c"]
+    elif columns := place.parallel:
         sketch.entry["steps"] = [{"kind": "explode", "columns": columns}]
         others = [k for k, v in nodes[0].items() if is_scalar(v) and (place.depth or re.search("(?i)unit", k))]
         own = fields_for([column_name(key) for key in (*columns, *others)])

@@ -8,7 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from catalog_crawler.authoring.columns import name_of
-from catalog_crawler.authoring.drafting.files.record_fields import EACH, KEYED, Place, is_scalar, path_of, sketch_at
+from catalog_crawler.authoring.drafting.files.record_fields import (
+    EACH,
+    KEYED,
+    Place,
+    is_headed_list,
+    is_scalar,
+    path_of,
+    sketch_at,
+)
 from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Sketch
 from catalog_crawler.authoring.drafting.trial import plan_for
 from catalog_crawler.reading.body import Body
@@ -17,7 +25,7 @@ from catalog_crawler.reading.containers.json_values import DECODER, cell_text, f
 from catalog_crawler.spec.containers import Json
 from catalog_crawler.spec.errors import Held, quoted
 
-_STARTS = re.compile(r"""\s*(?:\)\]\}',?|while\(1\);|for ?\(;;\);|(?:/\*\*/\s*)?[\w$.]+\s*\(|")?\s*[\[{]""")
+_STARTS = re.compile(r"""\s*+(?:\)\]\}',?|while\(1\);|for ?\(;;\);|(?:/\*\*/\s*)?[\w$.]+\s*\(|")?\s*[\[{]""")
 _ASSIGNED = re.compile(r"\s*(?:var|let|const|window\.)")
 _DATA = re.compile(r"data|items|results?|records|rows|features|value|hits|entries|content|docs|observations")
 _ASIDE = re.compile(r"links|errors?|facets|aggregations|meta(?:data)?|included|filters|columns|cols|fields|warnings")
@@ -65,11 +73,20 @@ def sketch_json(document: Any, examples: Mapping[str, str] = {}) -> Sketch:
 
 
 def sketches_in(document: Any, where: str) -> list[Sketch]:
+    if is_headed_list(document) and document[1]:
+        sketch = sketch_at(Place((EACH,), document[1], []))
+        sketch.entry["container"]["rows"] = "$[1]"
+        return [sketch]
     places = [candidate.place for candidate in candidates_in(document)[:8]] or [_whole(document, where)]
     sketches = [sketch_at(place) for place in places]
-    if others := [path_of(place.keys) or "$" for place in places[1:4] if len(place.nodes) > 1]:
+    if others := [path_of(place.keys) or "$" for place in places[1:4] if _is_elsewhere(place, places[0])]:
         sketches[0].notes.append(f"Other records stand at {', '.join(others)}. An example of a value chooses them.")
     return sketches
+
+
+def _is_elsewhere(place: Place, chosen: Place) -> bool:
+    """A list within the chosen records is drafted with them."""
+    return len(place.nodes) > 1 and not (chosen.keys and place.keys[: len(chosen.keys)] == chosen.keys)
 
 
 def candidates_in(document: Any) -> list[Candidate]:
@@ -152,6 +169,8 @@ def _weight(place: Place) -> float:
     nodes = place.nodes[:200]
     if not nodes:
         return 0
+    if labels := place.chart_labels:
+        return 2 * len(labels) * len(place.nodes)
     cells = 0.0
     if columns := place.parallel:
         cells = sum(len(node[key]) for node in nodes for key in columns)

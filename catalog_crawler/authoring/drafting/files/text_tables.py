@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 from typing import Any
 
 from catalog_crawler.authoring.drafting.files.columns import fields_for, sketches_for
@@ -56,9 +56,13 @@ def of_text(body: Body, start: str, encoding: str | None) -> list[Sketch]:
 
 def _has_comments(lines: list[str]) -> bool:
     """A header may start with # too, as in `#,name`, and then the rows may."""
-    filled = [line for line in lines[:_LINES_TO_CHOOSE_BY] if line.strip()]
-    marked = sum(line.startswith("#") for line in filled)
-    return bool(filled) and re.match(r"#(?![,;\t|])", filled[0]) is not None and marked < len(filled)
+    filled = [line for line in lines if line.strip()]
+    rest = list(dropwhile(lambda line: line.startswith("#"), filled))
+    if not rest or not re.match(r"#(?![,;\t|])", filled[0]):
+        return False
+    # A row may start with a value such as #12 or #ff0000.
+    mark = max(_DELIMITERS, key=rest[0].count)
+    return not any(re.match(r"#\w", line) and 0 < line.count(mark) == rest[0].count(mark) for line in rest)
 
 
 def _rows(container: Option, lines: list[str]) -> Iterator[Row]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from catalog_crawler.authoring.drafting.page.choosing import by_examples, by_weight
 from catalog_crawler.authoring.drafting.page.links import terms_link
-from catalog_crawler.authoring.drafting.page.obstacles import EmptyShell, refuse_block_page
+from catalog_crawler.authoring.drafting.page.obstacles import EmptyShell, refuse_block_page, refuse_error_page
 from catalog_crawler.authoring.drafting.page.picking import Pick, field_at
 from catalog_crawler.authoring.drafting.page.survey import Survey
 from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Sketch
@@ -20,6 +20,9 @@ def sketch_page(markup: str, url: str, examples: Mapping[str, str]) -> Sketch:
     refuse_block_page(markup, url)
     try:
         survey = Survey(markup, url)
-        return by_examples(survey, examples) if examples else by_weight(survey)
+        if examples:
+            return by_examples(survey, examples)
+        refuse_error_page(survey.root, url)
+        return by_weight(survey)
     except Held as refusal:
         raise NothingToDraft(str(refusal)) from None

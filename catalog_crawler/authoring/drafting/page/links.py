@@ -20,6 +20,12 @@ _NEXT = re.compile(
 )
 _ARROWS = ("›", ">", "→", "❯", "»", ">>")
 _MORE = re.compile(r"(?:load|show|view) more(?: \w+)?\W*", re.IGNORECASE)
+_LOAD_MORE = re.compile(r"(?:load more(?: \w+)?|(?:show |view )?more results)\W*", re.IGNORECASE)
+_SHOWN_OF = re.compile(
+    r"\b(?:(?P<first>\d{1,7}) ?(?:to|bis|[-–aà]) ?(?P<last>\d{1,7})|(?:page|seite|p[aá]gina) \d{1,5})"
+    r" (?:of|von|de|sur|di|van) (?P<total>\d{1,3}(?:[,.]\d{3}){1,3}|\d{1,9})",
+    re.IGNORECASE,
+)
 _TERMS = (
     r"terms (?:of|and|&) |^terms$|conditions (?:of use|générales|d'utilisation)|nutzungsbedingungen|^agb$"
     r"|t[eé]rm(?:in)?os (?:de|y|e) |termini (?:di|e) |gebruiksvoorwaarden",
@@ -39,12 +45,35 @@ def add_paging(sketch: Sketch, root: Element, url: str, rows: list[Element]) -> 
             sketch.entry["discovery"] = {"kind": "pages", "style": "next_link", "next": selector}
             sketch.notes.append(f"The list goes on at {quoted(next(iter(links)), 200)}, by the link {selector}.")
             return
-    for text in (wording for control in controls for wording in _wordings(control)):
-        if text == "2" or _NEXT.fullmatch(text) or _MORE.fullmatch(text):
-            asked = f"The page has a control {quoted(text)}, but no next link to follow. Does the list go on?"
-            advice = "If so, add discovery, or a flow that clicks it; as drafted, only this page is read."
-            sketch.questions.append(Question("discovery", f"{asked} {advice}"))
-            return
+    advice = "If so, add discovery, or a flow that clicks it; as drafted, only this page is read."
+    live = [node for node in controls if not _is_disabled(node)]
+    wordings = [wording for control in live for wording in _wordings(control)]
+    firm = [text for text in wordings if _NEXT.fullmatch(text) or _LOAD_MORE.fullmatch(text)]
+    # These are as often a footnote, or open a folded text.
+    vague = [text for text in wordings if text == "2" or _MORE.fullmatch(text)]
+    if stated := _stated_rest(root, len(rows)):
+        asked = f"The page says {quoted(stated)}, but has no next link to follow. Does the list go on?"
+    elif firm or vague:
+        asked = f"The page has a control {quoted([*firm, *vague][0])}, but no next link to follow. Does the list go on?"
+    else:
+        return
+    sketch.questions.append(Question("discovery", f"{asked} {advice}", is_incomplete=bool(stated or firm)))
+
+
+def _is_disabled(control: Element) -> bool:
+    parts = (control, *list(control.iterancestors())[:1])
+    marks = (f"{part.get('class', '')} {'disabled' * (part.get('aria-disabled') == 'true')}" for part in parts)
+    return control.get("disabled") is not None or any("disabled" in mark for mark in marks)
+
+
+def _stated_rest(root: Element, rows: int) -> str | None:
+    """Words such as "1 to 25 of 1,340", where the page has those 25 rows, or "Page 1 of 12"."""
+    body = root.find("body")
+    for match in _SHOWN_OF.finditer("" if body is None else readable_text(body)):
+        first, last, total = (int(re.sub(r"\D", "", match[part] or "0")) for part in ("first", "last", "total"))
+        if (total > 1) if match["first"] is None else (last - first + 1 == rows < total):
+            return match[0]
+    return None
 
 
 def _next_selectors(controls: list[Element]) -> Iterator[str]:

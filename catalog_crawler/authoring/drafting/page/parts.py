@@ -25,7 +25,7 @@ def taken(pattern: str, text: str) -> str | None:
 
 
 def _patterns(part: re.Match[str]) -> Iterator[str]:
-    before, after = part.string[: part.start()], part.string[part.end() :]
+    before, after = part.string[: part.start()][-200:], part.string[part.end() :]
     # The word or sign on either side. A figure there is another value, and no landmark.
     lead = re.search(r"(?:[^\W\d]+\W*|[^\w\s]+\s*)$", before)
     trail = re.match(r"\s*(?:[^\w\s]|[^\W\d]+)", after)
