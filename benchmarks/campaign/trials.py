@@ -17,7 +17,7 @@ from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.workspace import Workspace
 
 # Trials in one workspace, each of which meets what the earlier ones left.
-AGE = 12
+AGE = 9
 
 
 class Trials:
@@ -41,7 +41,7 @@ class Trials:
             try:
                 harm = self._try(kind, operation, task)
             except AssertionError as broken:
-                self.broken.append(f"{kind} in {operation}, in {self._world.space.home}: {broken}")
+                self.broken.append(f"{kind} in {operation}: {broken}")
                 self._world, harm = None, "broken"
             if harm:
                 count, self._age = count - 1, self._age + 1

@@ -34,6 +34,10 @@ class Report:
     def faults(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.status == "fault"]
 
+    def add(self, part: "Report") -> None:
+        self.runs, self.files, self.bytes = self.runs + part.runs, self.files + part.files, self.bytes + part.bytes
+        self.findings += part.findings
+
     def summary(self) -> dict[str, Any]:
         return {"is_sound": not self.faults} | asdict(self)
 

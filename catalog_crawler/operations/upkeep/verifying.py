@@ -1,7 +1,9 @@
 """Checks the ledger, the zones and the hashes against each other, and mends what a kill left behind."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from catalog_crawler.engine.recovery import try_to_recover
@@ -18,6 +20,8 @@ from catalog_crawler.storage.holdings import sources_in, store_of
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
+# In a bucket, where most of the time is spent waiting.
+_RUNS_AT_ONCE = 8
 _RESTORE = "Restore the ledger from a backup, and verify again."
 
 
@@ -73,12 +77,19 @@ def _check(checkup: Checkup, on_progress: Callable[[Report], None]) -> bool:
         return True
     is_settled = _settle(checkup)
     findings, pruned = len(report.findings), expired(database, checkup.source)
-    for record in integrity.runs_of(database, checkup.source).values():
+
+    def check_run(record: RunRecord) -> Report:
+        own = replace(checkup, report=Report(runs=1))
         if record.version not in versions:
-            checkup.fault("version", record.run_id, f"Its version, {record.version}, is not in the ledger.", _RESTORE)
-        if record.state not in (State.QUEUED, State.RUNNING):
-            check_contents(checkup, record, pruned.get(record.run_id, set()))
-            report.runs += 1
+            own.fault("version", record.run_id, f"Its version, {record.version}, is not in the ledger.", _RESTORE)
+        check_contents(own, record, pruned.get(record.run_id, set()))
+        return own.report
+
+    records = integrity.runs_of(database, checkup.source).values()
+    finished = [record for record in records if record.state not in (State.QUEUED, State.RUNNING)]
+    with ThreadPoolExecutor(_RUNS_AT_ONCE, "verify") as pool:
+        for part in (pool.map if checkup.workspace.zones.is_remote else map)(check_run, finished):
+            report.add(part)
             on_progress(report)
     # Rows that were written off have yet to leave curated/.
     return is_settled and not any(each.status == "mended" for each in report.findings[findings:])

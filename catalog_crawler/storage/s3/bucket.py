@@ -81,7 +81,9 @@ class Bucket:
                     if _code(error) != "ConditionalRequestConflict" or tries == _RACES:
                         raise
                     time.sleep(0.05 * tries)
-            return bool(self._client.head_object(**self._at(key))["Metadata"].get("sha256") == sha256)
+            # A tool that copied the bucket may have dropped the metadata.
+            stated = self._client.head_object(**self._at(key))["Metadata"].get("sha256")
+            return (stated or self.stored_sha256(key)) == sha256
 
     def add(self, key: str, content: bytes | Path) -> None:
         if not self.create(key, content):
