@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from catalog_crawler.authoring.drafting.trial import read_sample
 from catalog_crawler.authoring.enhancing.patch import Refused, patched, question_about
@@ -27,6 +27,7 @@ from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.workspace import Workspace
 
 State = Literal["offered", "unchanged", "refused", "unavailable"]
+_MOST_AUDIT_LINES = 1000
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def enhance(workspace: Workspace, reference: str, *, by: str, sample: Path | Non
         file = _sample(workspace, sampler, proposal, draft.source, sample)
         before = _replayed(draft.source, file)
         try:
-            question = question_about(shown(draft.source, file, before.rows))
+            question = question_about(shown(draft.source, file, before.rows) | _refusals(workspace, proposal))
             answer = Door(workspace.ledger, policy, proposal.name, None).ask(question)
         except NoAnswer as silence:
             return Enhancement(
@@ -64,7 +65,7 @@ def enhance(workspace: Workspace, reference: str, *, by: str, sample: Path | Non
         except Refused as refusal:
             reasons = [redacted(reason) for reason in refusal.reasons]
             with workspace.ledger.database.writing() as connection:
-                audit.record(connection, by, "refuse_patch", proposal.name, reasons=reasons)
+                audit.record(connection, by, "refuse_patch", proposal.name, revision=proposal.revision, reasons=reasons)
             return Enhancement(proposal.id, "refused", f"The model's patch is refused. {stands}", reasons)
     route, contracts = policy.models.route("authoring"), {draft.source.contract.ref: new.contract.text}
     assert route is not None
@@ -93,6 +94,14 @@ def decide(
         raise InvalidRequest(f"{proposal.id} has no patch {number}. `catalog-crawler diff {reference}` shows its own.")
     (patches.apply if applies else patches.reject)(workspace, number, by, is_agent=is_agent)
     return next(patch for patch in patches.patches_of(workspace, proposal) if patch.number == number)
+
+
+def _refusals(workspace: Workspace, proposal: drafts.Proposal) -> dict[str, Any]:
+    """They make it a new question. The cache would answer the old one with the refused patch for ever."""
+    lines = audit.trail(workspace.ledger.database, proposal.name, _MOST_AUDIT_LINES)
+    refused = [line["detail"] for line in lines if line["action"] == "refuse_patch"]
+    reasons = [one["reasons"] for one in refused if one.get("revision") == proposal.revision]
+    return {"refused_patches": {"count": len(reasons), "last_because": reasons[0][:5]}} if reasons else {}
 
 
 def _admitted(workspace: Workspace, draft: Draft, answer: Answer) -> Draft | None:

@@ -184,3 +184,9 @@ def test_a_draft_with_no_sample_is_shown_by_its_recording(model, space, workspac
     ]
     keep(workspace, "quays", Recording(url="http://127.0.0.1/berths", events=events, snapshots={"a": PAGE}))
     assert enhance(workspace, "quays", by="tests").state == "offered"
+
+
+def test_after_a_refusal_the_model_is_asked_again_and_told_why(model, space):
+    model.answers.insert(0, {"changes": [change("entry.transport.url", "http://127.0.0.1/elsewhere")]})
+    assert [space.cli("enhance", "berths").code for _ in range(2)] == [3, 0]
+    assert "transport" in model.questions[1]["refused_patches"]["last_because"][0]

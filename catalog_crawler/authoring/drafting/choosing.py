@@ -9,7 +9,7 @@ import polars as pl
 
 from catalog_crawler.authoring.drafting.files import sketches_of
 from catalog_crawler.authoring.drafting.labels import unique
-from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Question, Sketch
+from catalog_crawler.authoring.drafting.sketch import WHICH_TABLE, NothingToDraft, Question, Sketch
 from catalog_crawler.authoring.drafting.trial import read_sample, source_of
 from catalog_crawler.engine.dry_run import Preview
 from catalog_crawler.spec.errors import Held, InvalidDocument, listed, quoted
@@ -35,7 +35,9 @@ def best_sketch(file: RawFile, examples: Mapping[str, str] = {}) -> Sketch:
             return sketch
         try:
             named = _named_by(examples, sketch, texts_of(sketch, [file]).rows)
-            return named if examples else replace(named, questions=[*named.questions, *_left_out(sketch, sketches)])
+            parts = [] if examples else list(_left_out(sketch, sketches))
+            asked = [one for one in named.questions if one is not WHICH_TABLE or not (examples or parts)]
+            return replace(named, questions=[*asked, *parts])
         except NothingToDraft as refusal:
             refusals.append(refusal)
     raise refusals[0]

@@ -21,6 +21,11 @@ class Question:
     is_incomplete: bool = False
 
 
+WHICH_TABLE = Question(
+    "container", "Is this the table that you want? The sample has others. Choose one with --example FIELD=VALUE."
+)
+
+
 @dataclass
 class FieldSketch:
     name: str

@@ -301,6 +301,8 @@ def test_a_row_that_starts_like_a_comment_is_kept(draft):
 def test_other_parts_of_the_table_are_pointed_out(draft):
     made = draft(zipped({"north.csv": CSV, "south.csv": CSV}))
     assert '# Incomplete: Only "north.csv" is read' in made.entry_text
+    assert "the table that you want" in draft(SAME_TABLE["second table"]).entry_text
+    assert not draft(SAME_TABLE["second table"], metres="0.4").questions
     assert "a heading over" in draft(f"Imports\n{CSV}\nExports\n{CSV}").questions[0].text
 
 

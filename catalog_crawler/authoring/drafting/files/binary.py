@@ -7,7 +7,7 @@ import polars as pl
 
 from catalog_crawler.authoring.drafting.files.columns import fields_for, sketches_for
 from catalog_crawler.authoring.drafting.files.grids import MOST_ROWS, Found, find_tables
-from catalog_crawler.authoring.drafting.sketch import NothingToDraft, Sketch
+from catalog_crawler.authoring.drafting.sketch import WHICH_TABLE, NothingToDraft, Sketch
 from catalog_crawler.authoring.drafting.trial import plan_for
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers import reader_for
@@ -44,6 +44,8 @@ def of_workbook(body: Body) -> list[Sketch]:
         for sketch in sketches_for(table, container, has_others=has_others):
             if others := [quoted(other) for other in sheets if other != name]:
                 sketch.notes = [*sketch.notes, f"Only sheet {quoted(name)} is read, not {listed(others, most=5)}."]
+            has_rival = any(sheet != name and 2 * _weight(other) > _weight(table) for sheet, other, _ in found)
+            sketch.questions = [*sketch.questions, *[WHICH_TABLE] * (has_rival and not has_others)]
             sketches.append(sketch)
     return sketches
 

@@ -8,7 +8,7 @@ from typing import Any
 from catalog_crawler.authoring.columns import name_of
 from catalog_crawler.authoring.drafting.files.grids import Found, is_figure
 from catalog_crawler.authoring.drafting.labels import unique
-from catalog_crawler.authoring.drafting.sketch import FieldSketch, NothingToDraft, Question, Sketch
+from catalog_crawler.authoring.drafting.sketch import WHICH_TABLE, FieldSketch, NothingToDraft, Question, Sketch
 from catalog_crawler.authoring.drafting.trial import plan_for
 from catalog_crawler.reading.containers.header import Row, find_layout
 from catalog_crawler.spec.containers import Grid
@@ -32,6 +32,7 @@ def sketches_for(table: Found, container: dict[str, Any], *, has_others: bool = 
     """With the header found by its labels, which survives a longer title; and else by its number."""
     container = container | _bounds(table, has_others=has_others)
     questions, notes = _doubts(table), _notes(table, has_others=has_others)
+    questions += [WHICH_TABLE] * has_others
     if _has_short_rows(table):
         container["short_rows"] = "pad"
         text = "Many rows are shorter than the table. Do they lack cells at their end only? If not, remove short_rows."

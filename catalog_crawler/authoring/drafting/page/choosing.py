@@ -10,7 +10,7 @@ from catalog_crawler.authoring.drafting.page.places import Place
 from catalog_crawler.authoring.drafting.page.selecting import tag_of
 from catalog_crawler.authoring.drafting.page.survey import Offer, Survey
 from catalog_crawler.authoring.drafting.page.writing import sketch_of
-from catalog_crawler.authoring.drafting.sketch import Question, Sketch
+from catalog_crawler.authoring.drafting.sketch import WHICH_TABLE, Question, Sketch
 from catalog_crawler.reading.containers.html_fields import FieldSelectors
 from catalog_crawler.reading.containers.html_labels import HEADINGS
 from catalog_crawler.spec.errors import quoted
@@ -42,6 +42,7 @@ def by_weight(survey: Survey) -> Sketch:
         name, place = next(iter(offer.places.items()))
         also = f"The page has another list, of {len(offer.listing.rows):,} rows."
         sketch.notes.append(f"{also} To draft that, give examples from it, such as {name}={quoted(place.spot.text)}.")
+    sketch.questions += [WHICH_TABLE] * bool(others)
     return sketch
 
 
