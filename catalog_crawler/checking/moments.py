@@ -55,7 +55,9 @@ class MomentReader:
                 moments.reject(text.is_not_null(), "looks like seconds; set format: epoch_seconds")
         else:
             moments = self._read_with_format(text, field.format)
-        moments.values = null_where(moments.values, ~moments.values.is_between(*_BELIEVABLE, closed="left"))
+        if (is_far := ~moments.values.is_between(*_BELIEVABLE, closed="left")).any():
+            moments.reject(is_far, "is outside the years 1000 to 9998; if it means no value, list it under null_values")
+            moments.values = null_where(moments.values, is_far)
         advice = f'does not fit format "{field.format}"' if field.format else "is not a known date or time; set format"
         moments.reject_unread(text, advice)
         return moments

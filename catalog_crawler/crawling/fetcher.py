@@ -64,6 +64,9 @@ class Fetcher:
                 self.landed[number] = replace(_land(error.response, ask, place), is_data=False)
             raise
         except NETWORK_ERRORS as error:
+            if str(error) == "max redirections reached":
+                advice = "Check the address; a site that redirects in a circle often wants a login"
+                raise FetchFailed(f"{ask.url} has more redirections than REDIRECT_MAX_TIMES. {advice}.") from None
             raise FetchFailed(f"{ask.url} could not be fetched: {error}. Check the address, or run again.") from None
         except TransferRefused as error:
             raise FetchFailed(f"{ask.url} could not be fetched: {error}.") from None

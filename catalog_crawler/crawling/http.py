@@ -105,6 +105,8 @@ class HttpHandler:
         except aiohttp.ClientPayloadError:
             raise ResponseDataLossError("the body was cut short") from None
         except (aiohttp.ClientResponseError, aiohttp.http.HttpProcessingError) as error:
+            if "Got more than" in error.message:
+                raise TransferRefused("a header of the answer is over 64 KiB, which is the limit") from None
             raise DownloadFailedError(f"the answer is not valid HTTP ({quoted(_one_line(error.message))})") from None
         except (aiohttp.ClientError, ConnectionError, ssl.SSLError, ValueError) as error:
             raise DownloadFailedError(_one_line(str(error) or type(error).__name__) + _hint(request, error)) from None

@@ -20,6 +20,10 @@ from catalog_crawler.spec.field import ContractField
 LINEAGE_NAMES = {table.FILE: "_raw_file", table.MEMBER: "_member", table.POSITION: "_position"}
 
 
+def _part_keys(field: ContractField) -> list[str]:
+    return [*time_columns(field), *(["second_hour_when"] if field.second_hour_when else [])]
+
+
 class Projection:
     def __init__(self, scope: Scope, door: Door) -> None:
         self._door = door
@@ -52,7 +56,8 @@ class Projection:
                 self.missing[field.name] = Drift("missing_column", field.name, str(refusal), field.required)
                 refusals[field.name] = refusal
                 is_fatal |= field.required or field.name in texts
-                texts[field.name] = nulls(pl.String(), len(frame))
+                for name in (field.name, *(part_column(field.name, key) for key in _part_keys(field))):
+                    texts[name] = nulls(pl.String(), len(frame))
         if refusals and (is_fatal or refusals.keys() >= set(self._per_row)):
             required = (refusals[spec.name] for spec in self._source.fields if spec.required and spec.name in refusals)
             raise next(required, next(iter(refusals.values())))

@@ -16,7 +16,7 @@ from catalog_crawler.spec.containers import Html
 from catalog_crawler.spec.extract import CssSelector, TextAnchor, XPathSelector
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
-_MADE_UP = re.compile(r"\d.*[a-z].*\d|[a-z]\d{3}|\d{3}|^(?:css|sc|jsx)-")
+_MADE_UP = re.compile(r"^\D*+\d[^a-z]*+[a-z]\D*+\d|[a-z]\d{3}|\d{3}|^(?:css|sc|jsx)-")
 _MOST_EXCLUSIONS = 4
 
 

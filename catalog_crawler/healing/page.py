@@ -122,7 +122,7 @@ class Page:
 
     def _units(self, seen: Sighting, node: Element, row: Element, value: str) -> set[str]:
         units = {unit for label in seen.labels for unit in units_of(label)} if seen.look.firmness else set()
-        figure = re.fullmatch(r"[-+−(]?\s*(\D{0,4}?)\s*\d[\d.,'’ ]*(\D{0,8})", value)
+        figure = re.fullmatch(r"[-+−(]?\s*+(\D{0,4}?)\s*+\d[\d.,'’ ]*(\D{0,8})", value)
         if figure and (family_of(value) in FIGURES or units_of(figure[2]) or units_of(figure[1])):
             before, after = surroundings.text_beside(node, row)
             beside = [before.strip() if len(before.strip()) <= 3 else "", after if len(after) <= _LONGEST_UNIT else ""]

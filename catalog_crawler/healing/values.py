@@ -11,10 +11,11 @@ from statistics import median
 from catalog_crawler.checking.profile import kind_of
 
 FIGURES = ("number", "money")
-_CLOCK = re.compile(r"\d{1,2}:\d\d(?::\d\d)?\s*(?:[ap]\.?m\.?)?(?:\s*[A-Z]{2,4})?", re.IGNORECASE)
-_AMOUNT = re.compile(r"([-−]?)\s*([^\w\s-]?)\s*([-−]?)(\d{1,3}(?:,\d{3})+|\d+)(\.\d+)?\s*[^\w\s]?")
+_CLOCK = re.compile(r"\d{1,2}:\d\d(?::\d\d)?\s*+(?:[ap]\.?m\.?)?(?:\s*[A-Z]{2,4})?", re.IGNORECASE)
+_AMOUNT = re.compile(r"([-−]?)\s*+([^\w\s-]?)\s*+([-−]?)(\d{1,3}(?:,\d{3})+|\d+)(\.\d+)?\s*[^\w\s]?")
 _ISO_DURATION = re.compile(r"P(?:0Y0M)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:[\d.]+S)?)?")
 _SPOKEN_DURATION = re.compile(r"(?:(\d+) ?d[a-z ]*)?(?:(\d+) ?h[a-z ]*)?(?:(\d+) ?min[a-z ]*)?")
+_FIGURE = re.compile(r"(?<![-\d.])[-\d.]*\d")
 _BARE_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?")
 _LABEL_IN_FRONT = re.compile(r"^[^\d:]{2,30}:\s+(?=\S)|^[^\W\d][^\d:]{1,24}:(?=\d)")
 
@@ -65,7 +66,7 @@ def agree(one: str, other: str) -> bool:
     short, long = sorted((essence(one), essence(other)), key=len)
     if short == long:
         return bool(short)
-    same_figures = re.findall(r"[-\d.]*\d", short) == re.findall(r"[-\d.]*\d", long)
+    same_figures = _FIGURE.findall(short) == _FIGURE.findall(long)
     return bool(short) and same_figures and f" {short} " in f" {long} " and len(long) <= 2 * len(short) + 12
 
 

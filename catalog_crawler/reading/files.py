@@ -17,7 +17,7 @@ from catalog_crawler.spec.extract import Constant, FileName, Param, SheetName, U
 from catalog_crawler.storage.raw import RawFile
 
 _LOOKS_LIKE_HTML = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?:<!--.{0,2000}?-->\s*){0,3}"
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?(?><!--.{0,2000}?-->\s*){0,3}"
     rb"<(?:!doctype\s+html|(?:html|head|body|p|h[1-3]|div|script|center|meta|table)[\s>])",
     re.IGNORECASE | re.DOTALL,
 )

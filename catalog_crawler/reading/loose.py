@@ -77,7 +77,7 @@ def _read(path: Path, labels: Sequence[str], container: dict[str, Any]) -> Loose
         }
         # A delimiter at the end of each line makes a column that has neither a name nor a value.
         frames.append(pl.DataFrame({n: cells for n, cells in columns.items() if n in table.header or cells.count()}))
-        positions += table.columns[POSITION]
-        problems += table.columns.get(PROBLEM, [None] * len(table))
+        positions.extend(table.columns[POSITION])
+        problems.extend(table.columns.get(PROBLEM, [None] * len(table)))
         delimiter = table.delimiter
     return LooseTable(pl.concat(frames, how="diagonal"), positions, problems, delimiter)

@@ -27,7 +27,8 @@ class MissingColumn(Held):
         file = f" of {frame[FILE][0]}" if len(frame) and FILE in frame.columns and frame[FILE][0] else ""
         super().__init__(
             f"{name}: there is no column {quoted(wanted)}. The table{file} has {headers}. If the column was renamed, "
-            "name it with extract; if the table was misread, set header, delimiter or rows in the container."
+            "name it with extract; if the table was misread, set header, delimiter or rows in the container, or "
+            "skip_rows if over 500 rows stand above the header."
         )
         self.name = name
 

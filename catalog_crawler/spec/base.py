@@ -56,7 +56,7 @@ def _check_regex(pattern: str) -> None:
         re.compile(pattern)
         # Polars runs the same Rust engine as pydantic, which has no backtracking.
         SchemaValidator(core_schema.str_schema(pattern=pattern))
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}.") from None
     except SchemaError:
         raise ValueError("look-around and back-references are not supported. Capture with a group instead.") from None

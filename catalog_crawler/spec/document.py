@@ -149,18 +149,19 @@ class Document:
 
     def _pairs(self, node: Node, keys: Keys, merges: int = 0) -> list[tuple[Node, Node]]:
         """A mapping's pairs, with those that `<<` merges in. Keys are text as written, so `01` stays `01`."""
-        merged, own = {}, {}
+        merged: dict[str, tuple[Node, Node]] | None = None
+        own = {}
         for key, value in node.value:
             if key.id != "scalar":
                 raise self.invalid(keys, "a value that starts with { must be in quotes.")
-            if key.value in own:
+            if key.value in own or (key.value == "<<" and merged is not None):
                 self.lines[(*keys, key.value)] = key.start_mark.line + 1
                 raise self.invalid((*keys, key.value), "is given twice. Keep one.")
             if key.value == "<<" and value.id == "mapping" and merges < MAX_DEPTH:
                 merged = {pair[0].value: pair for pair in self._pairs(value, keys, merges + 1)}
             else:
                 own[key.value] = (key, value)
-        return list((merged | own).values())
+        return list(((merged or {}) | own).values())
 
 
 def _syntax_mistake(path: str, text: str, error: Exception) -> Mistake:

@@ -1,5 +1,6 @@
 """CSS, XPath and JSON paths: compiled once, and refused when the catalog loads if they are malformed."""
 
+import json
 import re
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
@@ -19,7 +20,7 @@ def css_to_xpath(selector: str) -> str:
 
     try:
         return HTMLTranslator().css_to_xpath(selector)
-    except SelectorError as error:
+    except (SelectorError, RecursionError) as error:
         raise ValueError(f"not a CSS selector: {error}.") from None
 
 
@@ -44,11 +45,13 @@ def compile_json_path(path: str) -> "tuple[int, JSONPath]":
     climbs = path[: len(path) - len(rest)].count("^")
     if _PLAIN_KEYS.fullmatch(rest):
         # Keys such as "@id", "in" or "2024" need brackets in JSONPath; a dotted list of keys should just work.
-        rest = "$" + "".join(f"[{key!r}]" for key in rest.split("."))
+        rest = "$" + "".join(f"[{json.dumps(key, ensure_ascii=False)}]" for key in rest.split("."))
     try:
         compiled = jsonpath.compile(rest.replace("[]", "[*]"))
     except jsonpath.JSONPathError as error:
         raise ValueError(f"not a JSON path: {error.message}. Write it like data.items or rows[0].value.") from None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"not a JSON path: {error}. Simplify it, or check the pattern in its filter.") from None
     if not isinstance(compiled, jsonpath.JSONPath):
         raise ValueError("unions of paths are not supported. Give one path.")
     return climbs, compiled

@@ -23,6 +23,7 @@ _KEYWORDS = {
     *("THEN", "TRUE", "WHEN"),
 }
 _ARITHMETIC = {"+", "-", "*", "/", "%"}
+_CHAINING = _ARITHMETIC | {"||", "AND", "OR"}
 _ORDERINGS = {"<", "<=", ">", ">="}
 _COMPARISONS = _ORDERINGS | {"=", "<>", "!="}
 _TOKEN = re.compile(
@@ -31,6 +32,8 @@ _TOKEN = re.compile(
 )
 MAX_TOKENS = 1000
 MAX_BRACKET_DEPTH = 30
+# The time that Polars takes to parse a chain grows with the cube of its length.
+MAX_OPERATORS = 200
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,8 @@ def parse_sql(text: str) -> Expression:
         tokens.append(Token(kind, word))
     if len(tokens) > MAX_TOKENS:
         raise ValueError(f"the SQL has more than {MAX_TOKENS} parts. Split it with a compute step.")
+    if sum(token.kind != "column" and token.text in _CHAINING for token in tokens) > MAX_OPERATORS:
+        raise ValueError(f"the SQL has more than {MAX_OPERATORS} operators. Split it with a compute step.")
     _check_brackets(tokens)
     return Expression(tuple(tokens))
 

@@ -7,6 +7,7 @@ from functools import cache
 from catalog_crawler.spec.errors import suggest
 
 KINDS = ("string", "url", "int", "float", "bool", "date", "timestamp", "struct")
+_MOST_LISTS = 8
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def parse_type(written: str) -> FieldType:
         if not 0 < precision <= 38 or scale > precision:
             raise ValueError("in decimal(p,s), p is all the digits (1 to 38) and s is those after the point.")
         return FieldType("decimal", precision, scale)
-    if text.count("<") <= 8 and (match := re.fullmatch(r"list<(.+)>", text)):
+    if match := re.fullmatch(r"list<(.+)>", text):
+        if text.count("<") > _MOST_LISTS:
+            raise ValueError(f"lists nest more than {_MOST_LISTS} deep, which is the limit.")
         return FieldType("list", item=parse_type(match[1]))
     raise ValueError(f'unknown type "{written}". {suggest(text, [*KINDS, "decimal(12,2)", "list<string>"])}')

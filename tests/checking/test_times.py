@@ -65,6 +65,7 @@ def test_interleaved_series_with_nothing_around_them_are_never_merged(space):
     content = interleaved(["02:00", "02:00"], "AB") + "2024-11-01 00:00,C\n"
     outcome = read(space, content, [field("at", "timestamp", **BERLIN), field("site")])
     assert outcome.rows[:-1] in ([], [(at, site) for at in utc(0, 1) for site in "AB"])
+    assert len(outcome.rows[:-1]) + sum("repeated_hour" in why for why in outcome.rejects.values()) == 4
 
 
 @pytest.mark.parametrize("batch_rows", [1, 2, 3, 5, 100])
@@ -90,6 +91,11 @@ def test_series_are_told_apart_as_declared(space, options, contract):
 
 def test_an_hour_ending_gives_the_start(space):
     assert composed(space, "2024-10-27", [1, "02:00", 24], hour_ending="part", tz="UTC") == utc(0, 1, 23)
+
+
+def test_an_optional_time_whose_column_is_gone_is_null(space):
+    fields = [field("day", "timestamp", hour_ending="part", second_hour_when="dst = 'Y'", **BERLIN), field("n", "int")]
+    assert rows(space, "part,dst,n\n1,N,5\n", fields) == [(None, 5)]
 
 
 def test_hours_ending_on_the_day_that_clocks_go_back(space):

@@ -118,7 +118,7 @@ def test_status_other_than_a_whole_body_fails(site, space, status):
 @pytest.mark.parametrize(
     ("location", "said"),
     [
-        ("/d.csv", "max redirections"),
+        ("/d.csv", "REDIRECT_MAX_TIMES"),
         ("file:///nowhere.csv", "not followed"),
         ("data:text/csv,n%0A1", "not followed"),
         ("data:\xff\x1b", "not followed"),

@@ -34,6 +34,9 @@ def only_mistake(text, model=Entry):
         ("container: csv\ndiscovery: {kind: pages, style: next}", 6, "discovery.style", "next_link"),
         ("container: csv\ndescription: 2026", 6, "description", "put it in quotes"),
         ("container: csv\nowner: others", 6, "owner", "given twice"),
+        ("container:\n  <<: {kind: csv}\n  <<: {delimiter: ';'}", 7, "container.<<", "given twice"),
+        ("container: {kind: csv, stop_at: 'a{9999999999999}'}", 5, "container.stop_at", "not a regular expression"),
+        ("container: {kind: json, rows: '$[?(@.a =~ /)/)]'}", 5, "container.rows", "not a JSON path"),
         ("", 1, "container", "is missing"),
     ],
 )

@@ -8,6 +8,8 @@ from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.transports.sessions import Node
 from catalog_crawler.spec.errors import quoted
 
+# More than a link and the longest path that it can point to. The patterns backtrack on long lines.
+_LONGEST_LINE = 5000
 _UNIX = re.compile(
     r"""(?P<type>[-dlbcps])[-rwxsStTlL]{9}[+@.]?\s.*?\s(?P<size>\d+)\s+
     (?:(?:[^\d\s]\S*\s+\d{1,2}|\d{1,2}\.?\s+[^\d\s]\S*)\s+(?:\d{1,2}:\d\d(?::\d\d\s\d{4})?|\d{4})
@@ -49,7 +51,10 @@ def exact_size(text: str) -> int | None:
 
 
 def _lines(text: str) -> list[str]:
-    return [line for line in re.split(r"\r*\n", text) if line.strip()]
+    lines = [line.rstrip("\r") for line in text.split("\n") if line.strip()]
+    if long := next((line for line in lines if len(line) > _LONGEST_LINE), None):
+        raise _unreadable(long)
+    return lines
 
 
 def _from_facts(line: str) -> Node:

@@ -18,7 +18,7 @@ from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Json
 from catalog_crawler.spec.errors import Held, quoted
 
-_JSONP = re.compile(r"\s*(?:/\*\*/\s*)?[\w$.]+\s*\((.*)\)\s*;?\s*", re.DOTALL)
+_JSONP = re.compile(r"\s*(?:/\*\*/\s*)?[\w$.]+\s*\((.*)\)\s*+;?\s*", re.DOTALL)
 _ANTI_HIJACKING = re.compile(r"^\s*(?:\)\]\}',?|while\(1\);|for ?\(;;\);)")
 _MOST_LITERALS = 100
 

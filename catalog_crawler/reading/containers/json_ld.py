@@ -15,7 +15,7 @@ from catalog_crawler.spec.containers import JsonLd
 from catalog_crawler.spec.errors import Held
 
 # Old templates hide a script's text from XML parsers and old browsers.
-_WRAPPING = re.compile(r"\A\s*(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)(?:\s*\*/)?|(?://\s*|/\*\s*)?(?:\]\]>|-->)[\s*/]*\Z")
+_WRAPPING = re.compile(r"\A\s*+(?://|/\*)?\s*(?:<!\[CDATA\[|<!--)(?:\s*\*/)?|(?://\s*|/\*\s*)?(?:\]\]>|-->)[\s*/]*\Z")
 
 
 def json_ld_scripts(root: Element) -> list[str]:

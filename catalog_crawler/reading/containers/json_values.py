@@ -29,7 +29,7 @@ def refusing_bad_json(where: object, advice: str) -> Iterator[None]:
 
 def refuse_deep_nesting(document: Any) -> None:
     level = [document]
-    for _ in range(MAX_DEPTH + 1):
+    for _ in range(MAX_DEPTH):
         holders = (node.values() if isinstance(node, dict) else node for node in level if isinstance(node, dict | list))
         if not (level := [item for items in holders for item in items if isinstance(item, dict | list)]):
             return

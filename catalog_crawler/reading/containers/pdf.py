@@ -28,18 +28,23 @@ class PdfReader:
         self._plan, self._spec, self._open = plan, spec, pdfplumber.open
 
     def read(self, body: Body) -> Iterator[Table]:
-        from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
+        from catalog_crawler.reading.containers.pdf_damage import require_every_page, require_whole_content
 
         body.refuse_if_too_large()
         try:
             with self._open(body.path) as document:
+                require_every_page(document, body)
                 lines: list[list[str]] = []
                 for page in self._pages(document, body):
+                    require_whole_content(page, body)
                     found = list(self._cells(page, body))
                     if lines and not found:
                         self._refuse_unruled_rows(page, lines[-1], body)
                     lines += found
-        except (PdfminerException, MalformedPDFException) as error:
+        except (Held, MemoryError):
+            raise
+        # The parser meets damage with whatever error the next line of it happens to raise.
+        except Exception as error:
             raise Held(f"{body} is damaged, encrypted or not a PDF: {quoted(error)}. Ask the publisher.") from None
         if not lines:
             raise Held(f"{body} has no ruled table. Set cells: words in the container.")

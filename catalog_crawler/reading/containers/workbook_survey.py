@@ -14,12 +14,13 @@ from catalog_crawler.spec.errors import Held
 MAX_CELLS = 50_000_000
 NOT_CALCULATED = "#NOT_CALCULATED"
 _CHUNK_BYTES = 2**24
-_PLACE = re.compile(rb"""c [^>]*?\br=["']([A-Z]{1,3})([0-9]{1,9})["'][^>]*(?<!/)>""")
-_FORMULA = rb"<(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?\s*"
-_ERROR = re.compile(rb"""(c [^<>]*\bt=["']e["'][^<>]*>)\s*(?:%s)?<(?:\w+:)?v>([^<]+)""" % _FORMULA)
+_PLACE = re.compile(rb"""c (?>[^>]{0,200}?\br=["']([A-Z]{1,3})([0-9]{1,9})["'])[^>]{0,2000}+(?<!/)>""")
+_FORMULA = rb"<(?:\w+:)?f\b[^<]*+(?:</(?:\w+:)?f>)?\s*+"
+_ERROR = re.compile(rb"""(c (?>[^<>]{0,200}?\bt=["']e["'])[^<>]{0,2000}+>)\s*(?:%s)?<(?:\w+:)?v>([^<]+)""" % _FORMULA)
 # A formula that gave an empty text is marked t="str"; one that a program wrote and nothing calculated is not.
 _NO_RESULT = re.compile(
-    rb"""(c (?![^<>]*\bt=["']str)[^<>]*>)\s*%s(?:<(?:\w+:)?v\s*(?:/>|></(?:\w+:)?v>)\s*)?</(?:\w+:)?c>""" % _FORMULA
+    rb"""(c (?![^<>]{0,200}\bt=["']str)[^<>]{0,2000}+>)\s*%s(?:<(?:\w+:)?v\s*(?:/>|></(?:\w+:)?v>)\s*)?</(?:\w+:)?c>"""
+    % _FORMULA
 )
 
 _ODS_TAG = re.compile(rb"<\w+:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>(?:\s*<\w+:p>([^<]*))?")

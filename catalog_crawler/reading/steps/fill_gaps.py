@@ -53,7 +53,7 @@ class FillGapsStep(Gathering[FillGaps]):
                 step, times = parse_duration(spec.every), [datetime.fromisoformat(text) for text in texts]
                 start = min(times)
                 slots = [_whole(time - start, step) for time in times]
-                refuse_too_many(max(slots), spec)
+                refuse_too_many(max(slots) + 1, spec)
                 return slots, [(start + slot * step).isoformat() for slot in range(max(slots) + 1)]
             numbers = [int(text) for text in texts]
             first, last = min(numbers), max(numbers) if spec.last is None else spec.last
@@ -66,7 +66,7 @@ class FillGapsStep(Gathering[FillGaps]):
             raise Held(f"fill_gaps cannot place the rows by {spec.column}: {quoted(error, 120)}. {advice}") from None
         if min(numbers) < first or max(numbers) > last:
             raise Held(f"fill_gaps finds a {spec.column} outside {first} to {last}. Check last or span.")
-        refuse_too_many(last - first, spec)
+        refuse_too_many(last - first + 1, spec)
         return [number - first for number in numbers], [str(number) for number in range(first, last + 1)]
 
 

@@ -29,7 +29,7 @@ def browser_ids(folder):
     return [pid for pid, line in processes_using(folder).items() if "--user-data-dir" in line and "--type=" not in line]
 
 
-def test_of_five_pages_the_one_that_drops_the_connection_is_named(site, space):
+def test_of_five_pages_the_one_that_drops_the_connection_is_named(site, space, temporary):
     for n in range(1, 6):
         site.serve(f"/{n}", shell(f"add({n})"), HTML)
     site.routes["/3"] = lambda visit: None

@@ -119,6 +119,7 @@ def test_three_connections_twenty_files_and_one_missing(space, start):
     wait_until(lambda: not served.connections)
     served.put("7.csv", 7)
     assert published(space) == [*range(1, 21)]
+    wait_until(lambda: not served.connections)
 
 
 @pytest.mark.parametrize("words", ["530 Sorry, the maximum number of clients (1) are already connected.", "530 No."])

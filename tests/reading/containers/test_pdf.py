@@ -37,6 +37,12 @@ def test_rows_on_a_page_without_rules_are_not_passed_over(space):
     assert rows(space, pdf(*ruled, Paragraph("The end", getSampleStyleSheet()["Title"])), container="pdf") == ROWS
 
 
+def test_a_damaged_page_is_not_taken_for_an_empty_one(space):
+    content = pdf(Table(LINES, style=GRID), PageBreak(), Table(LINES, style=GRID))
+    start = content.rindex(b">>\nstream\n") + 12
+    assert "damaged" in held(space, content[:start] + b"!" * 20 + content[start + 20 :], container="pdf")
+
+
 def test_what_cannot_be_read_names_the_cause(space):
     content = pdf(Table(LINES))
     assert "container: pdf" in held(space, content)
