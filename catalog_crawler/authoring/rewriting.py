@@ -1,12 +1,14 @@
 """Changes a YAML file's meaning and leaves the rest, comments and layout, as its author wrote it."""
 
 import io
+import re
 from contextlib import suppress
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.errors import InvalidDocument
@@ -69,7 +71,8 @@ def _new(value: Any) -> Any:
     elif isinstance(value, list):
         node = CommentedSeq(map(_new, value))
     else:
-        return value
+        # Between braces, the library leaves a text such as `:scope > h2` bare, which cannot be read back.
+        return DoubleQuotedScalarString(value) if isinstance(value, str) and re.search(r"^[?-]|:", value) else value
     if len(str(value)) <= _LONGEST_INLINE:
         node.fa.set_flow_style()
     return node

@@ -8,7 +8,7 @@ from sqlalchemy import Row, Select, select
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.drafts import draft_patches
 from catalog_crawler.storage.runs import State
-from catalog_crawler.storage.tables import repairs, runs
+from catalog_crawler.storage.tables import approvals, repairs, runs
 
 
 def held_runs(database: Database) -> Sequence[Row[Any]]:
@@ -18,6 +18,8 @@ def held_runs(database: Database) -> Sequence[Row[Any]]:
     good = good.where(later.state.in_((State.PUBLISHED, State.UNCHANGED)), later.collected_at >= own.collected_at)
     settled = good.where(own.window.is_(None) | (later.window == own.window) | (later.collected_at == own.collected_at))
     query = select(own.run_id, own.source, own.window, own.collected_at, own.diagnosis)
+    # By source, so that the index serves.
+    query = query.where(own.source.in_(select(approvals.c.source)))
     query = query.where(own.state == State.QUARANTINED, own.decision.is_(None), ~settled.exists())
     return _all(database, query.order_by(own.run_id.desc()))
 

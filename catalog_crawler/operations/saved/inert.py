@@ -1,8 +1,9 @@
 """A collected page, written anew from a list of what is harmless. Nothing in the result runs, loads or leads away."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from itertools import cycle
 
 from catalog_crawler.reading.containers.markup import INLINE_TAGS, Element
 
@@ -24,22 +25,31 @@ _BOXES = frozenset({"body", "details", "dialog", "fieldset", "form", "hgroup", "
 _ATTRIBUTES = ("align", "border", "cellpadding", "class", "colspan", "dir", "hidden", "id", "lang", "rowspan", "width")
 # What could name an address. An escape could spell any of it.
 _LOADS = re.compile(r"[\\<]|@(?:import|font-face|namespace)|(?:url|src|image|image-set|expression)\s*\(", re.IGNORECASE)
-_OUTLINE = "outline:2px solid #d9480f!important;outline-offset:-1px!important;background:#fff0d6!important;"
+PICKED = "your pick"
+# A field has the same colour on every page, so that two pages can be compared.
+_COLOURS = ("#c2410c", "#15803d", "#7e22ce", "#be185d", "#0e7490", "#854d0e")
+_PICKED_COLOUR = "#1d4ed8"
+_OUTLINE = (
+    "outline:2px solid var(--cc)!important;outline-offset:-1px!important;color:#111!important;"
+    "background:color-mix(in srgb,var(--cc) 12%,#fff)!important;"
+)
 _BASE_STYLE = "html{background:#fff;color:#1a1a1a}body{font-family:sans-serif;margin:16px}td,th{padding:4px 8px}"
 _OWN_STYLE = (
     "[data-cc-label]::before{content:attr(data-cc-label)!important;display:table!important;padding:0 4px!important;"
-    "font:bold 10px/15px sans-serif!important;color:#fff!important;background:#c2410c!important}"
+    "font:bold 10px/15px sans-serif!important;color:#fff!important;background:var(--cc)!important}"
     "a[data-cc-pick]{all:unset!important;cursor:pointer!important}"
     "a[data-cc-pick]:hover,a[data-cc-pick]:focus{outline:2px solid #1d4ed8!important;background:#dbeafe!important;"
     "color:#111!important}"
 )
 
 
-def inert(root: Element, marks: Mapping[Element, str] = {}, *, pickable: bool = False) -> str:
-    """`marks` are outlined, and the first of each label is named. `pickable` makes texts links to `pick?element=N`."""
+def inert(
+    root: Element, marks: Mapping[Element, str] = {}, fields: Sequence[str] = (), *, pickable: bool = False
+) -> str:
+    """`marks` are outlined in the colour of their field. `pickable` makes each text a link to `pick?element=N`."""
     styles = "".join(f"<style>{inert_css(node.text or '')}</style>" for node in root.iter("style"))
     head = f'<meta charset="utf-8"><title>Saved page</title><style>{_BASE_STYLE}</style>{styles}'
-    body = "".join(_written(root, marks, pickable))
+    body = "".join(_written(root, marks, dict(zip(fields, cycle(_COLOURS))), pickable))
     return f"<!doctype html><html><head>{head}<style>{_OWN_STYLE}</style></head><body>{body}</body></html>"
 
 
@@ -48,7 +58,7 @@ def inert_css(text: str) -> str:
     return "".join(piece for piece in pieces if not _LOADS.search(piece))
 
 
-def _written(root: Element, marks: Mapping[Element, str], pickable: bool) -> Iterator[str]:
+def _written(root: Element, marks: Mapping[Element, str], colours: Mapping[str, str], pickable: bool) -> Iterator[str]:
     numbers = {node: number for number, node in enumerate(root.iter())} if pickable else {}
     named: set[str] = set()
 
@@ -70,7 +80,7 @@ def _written(root: Element, marks: Mapping[Element, str], pickable: bool) -> Ite
         attributes = {key: value for key in _ATTRIBUTES if (value := node.get(key)) is not None}
         style = inert_css(node.get("style", ""))
         if (label := marks.get(node)) is not None:
-            style = f"{_OUTLINE}color:#111!important;{style}"
+            style = f"--cc:{colours.get(label, _PICKED_COLOUR)};{_OUTLINE}{style}"
             attributes |= {"data-cc-mark": label} | ({"data-cc-label": label} if label and label not in named else {})
             named.add(label)
         attributes |= {"style": style} if style else {}

@@ -87,7 +87,7 @@ def shown(
     marks = places_of(root, plan, fields, position)
     outlined = list(dict.fromkeys(marks.values()))
     marks |= {node: also[number] for number, node in enumerate(root.iter()) if number in also} if also else {}
-    return SavedPage(file.final_url, inert(root, marks, pickable=pickable), outlined)
+    return SavedPage(file.final_url, inert(root, marks, list(plan.extracts), pickable=pickable), outlined)
 
 
 def is_page(file: RawFile, source: Source) -> bool:
@@ -122,8 +122,9 @@ def _as_read(
     source = source_of(workspace, run, artifact)
     provenance = (run.of(artifact) or run).provenance
     plan = Plan(source)
+    fields = [name for name in plan.extracts if field in (None, name)]
     # Provenance names the selectors that were used, which are the entry's or those of one repair.
-    used = {name: proof["selector"] for name, proof in provenance.items() if proof["rung"] != "unproven"}
+    used = {name: proof.get("selector") for name, proof in provenance.items() if proof["rung"] != "unproven"}
     if any(provenance[name]["rung"] not in ("declared", "corrected") for name in used):
         for stored in workspace.ledger.repairs.newest(run.source):
             recipe = Repair.from_stored(stored.id, stored.state, stored.content).recipe
@@ -132,6 +133,8 @@ def _as_read(
             }
             is_used = all(used.get(name, selector) == selector for name, selector in told.items())
             if is_used and (stored.artifact, stored.basis) == (artifact, whole_basis(plan)):
-                plan = recipe.plan(source)
+                # A run may have repaired only some of its pages.
+                if (page := shown(file, recipe.plan(source), fields, position)).outlined:
+                    return page
                 break
-    return shown(file, plan, [name for name in plan.extracts if field in (None, name)], position)
+    return shown(file, plan, fields, position)

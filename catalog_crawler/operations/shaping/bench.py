@@ -113,6 +113,8 @@ def save_edits(
 
 
 def require_revision(bench: Bench, revision: str) -> None:
+    if bench.proposal:
+        drafts.require_pending(bench.proposal)
     if revision != bench.revision:
         raise drafts.Conflict(f"{bench.draft.source.name} was changed by someone meanwhile. Look at it again.")
 
@@ -174,4 +176,4 @@ def _written(workspace: Workspace, bench: Bench, entry: Data, contract: Data) ->
         places = {f"fields[{index}]": one["name"] or "A field" for index, one in enumerate(contract["fields"])}
         keys = [(mistake.key.partition("."), mistake.message) for mistake in error.mistakes]
         told = [f"{places.get(head, head)}{dot and ', '}{rest}: {message}" for (head, dot, rest), message in keys]
-        raise InvalidRequest("\n".join(told[:10])) from None
+        raise InvalidRequest("\n".join(line.removeprefix(": ") for line in told[:10])) from None

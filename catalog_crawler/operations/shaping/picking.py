@@ -11,6 +11,7 @@ from catalog_crawler.authoring.drafting.sketch import Sketch
 from catalog_crawler.authoring.drafting.trial import read_sample
 from catalog_crawler.engine.rendering import plain_rows
 from catalog_crawler.operations.proposals import Proposal
+from catalog_crawler.operations.saved.inert import PICKED
 from catalog_crawler.operations.saved.pages import SavedPage, markup_in, parsed_page, shown
 from catalog_crawler.operations.shaping.bench import (
     ROWS_SHOWN,
@@ -20,6 +21,7 @@ from catalog_crawler.operations.shaping.bench import (
     sample_for,
     save,
 )
+from catalog_crawler.reading.containers.html import reads_by_selectors
 from catalog_crawler.reading.containers.html_fields import value_of
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.spec.errors import InvalidRequest, quoted
@@ -44,7 +46,7 @@ def sample_page(workspace: Workspace, bench: Bench, element: int | None = None) 
     """With the fields outlined, and `element` too. Each text is a link that names its element's number."""
     plan = Plan(bench.draft.source)
     with sample_for(workspace, bench) as file:
-        return shown(file, plan, plan.extracts, pickable=True, also={} if element is None else {element: "your pick"})
+        return shown(file, plan, plan.extracts, pickable=True, also={} if element is None else {element: PICKED})
 
 
 def candidate_at(workspace: Workspace, bench: Bench, element: int, attr: str | None = None) -> Candidate:
@@ -71,6 +73,9 @@ def _picked(
     if node is None or not isinstance(node.tag, str):
         raise InvalidRequest(f"element: the page has no element {element}. Pick a value on it again.")
     text, container = value_of(node, attr) or "", source.entry.container.model_dump(exclude_unset=True)
+    if not container.get("rows") and reads_by_selectors(Plan(source)):
+        # The page is the one record, whatever lists it has.
+        container |= {"rows": "html"}
     pick = field_at(markup_in(file, source), file.final_url, root.getroottree().getpath(node), container, attr)
     wanted = unique(pick.field.name, set(source.column_names)) if name is None else name
     entry, contract = source.definition["entry"], source.definition["contract"]

@@ -8,6 +8,8 @@ from catalog_crawler.operations.inbox import Item, Kind, inbox
 from catalog_crawler.web.api.routing import Cursor, Limit, Word, operation, page_of
 from catalog_crawler.web.callers import SignedIn
 
+OneKind = Kind | None
+
 
 @dataclass(frozen=True)
 class Inbox:
@@ -20,7 +22,7 @@ class Inbox:
 
 @operation("GET", "/inbox", Permission.INSPECT)
 def get_inbox(
-    access: SignedIn, kind: Kind | None = None, source: Word = None, cursor: Cursor = None, limit: Limit = 100
+    access: SignedIn, kind: OneKind = None, source: Word = None, cursor: Cursor = None, limit: Limit = 100
 ) -> Inbox:
     """Held runs, dead letters, repairs, records in review, patches and drafts, in that order."""
     items = inbox(access.workspace, access.drafts(), lambda name: name not in access.hidden)

@@ -9,7 +9,7 @@ from typing import Any
 from catalog_crawler.web.console import wording
 
 WIDTH, _LEFT, _TOP, _BOTTOM = 380, 46, 8, 128
-_FEWEST_SLOTS, _FIELD_LEFT, _LINE, _MOST_FIELDS = 12, 96, 22, 40
+_FEWEST_SLOTS, _FIELD_LEFT, _LINE, _MOST_FIELDS = 12, 124, 22, 40
 _NODE_WIDTH, _NODE_HEIGHT, _GAP_ACROSS, _GAP_DOWN = 170, 50, 24, 40
 
 
@@ -90,7 +90,8 @@ def _fill(points: Sequence[dict[str, Any]]) -> Chart:
     start, marks, ticks = WIDTH - slot * len(points), [], []
     for line, name in enumerate(fields):
         floor, best = _LINE * (line + 1), max(point["fill"].get(name, 0) for point in points)
-        ticks.append((floor - 8.0, name if len(name) < 15 else f"{name[:13]}…"))
+        label = name if len(name) < 14 else f"{name[:12]}…"
+        ticks.append((floor - 8.0, f"{label} {wording.percent(points[-1]['fill'][name])}"))
         for number, point in enumerate(points):
             if (share := point["fill"].get(name)) is not None:
                 height, title = max(2, 16 * share), f"{name}, {_minute(point['at'])}: {wording.percent(share)} filled"

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import Response
 
-from catalog_crawler.operations.inbox import Kind
 from catalog_crawler.web.api import decisions, pages
-from catalog_crawler.web.api.inbox import get_inbox
+from catalog_crawler.web.api.inbox import OneKind, get_inbox
 from catalog_crawler.web.api.routing import Cursor, Number, Word, mirrors
 from catalog_crawler.web.callers import SignedIn
 from catalog_crawler.web.console.showing import WholeForm, frame, go, named_in, page
@@ -21,7 +20,7 @@ Ids = Annotated[list[int], Form()]
 @router.get("/inbox")
 @mirrors(get_inbox)
 def inbox(
-    request: Request, access: SignedIn, kind: Kind | None = None, source: Word = None, cursor: Cursor = None
+    request: Request, access: SignedIn, kind: OneKind = None, source: Word = None, cursor: Cursor = None
 ) -> Response:
     return page(request, "inbox", inbox=get_inbox(access, kind, source, cursor, 50))
 

@@ -7,6 +7,7 @@ from fastapi.responses import Response
 
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.web.api import inspection, pages, runs
+from catalog_crawler.web.api.decisions import list_dead_letters
 from catalog_crawler.web.api.routing import Cursor, Word, mirrors
 from catalog_crawler.web.api.sources import get_fleet
 from catalog_crawler.web.callers import SignedIn
@@ -16,7 +17,14 @@ router = APIRouter(prefix="/runs/{run_id}")
 
 
 @router.get("")
-@mirrors(runs.get_run, inspection.list_run_rows, inspection.list_rejects, inspection.get_raw_file, get_fleet)
+@mirrors(
+    runs.get_run,
+    inspection.list_run_rows,
+    inspection.list_rejects,
+    inspection.get_raw_file,
+    get_fleet,
+    list_dead_letters,
+)
 def run(
     request: Request,
     access: SignedIn,
@@ -33,8 +41,10 @@ def run(
     began, ended = about["started_at"], about["decision"] != "released" and about["finished_at"]
     seconds = (datetime.fromisoformat(ended) - datetime.fromisoformat(began)).total_seconds() if ended else None
     is_stuck = about["state"] == "queued" and not get_fleet(access)["is_served"]
+    letters = list_dead_letters(access, about["source"], limit=1000)["items"] if about["state"] == "failed" else []
+    is_dead = any(letter["run_id"] == run_id for letter in letters)
     shown = {"rows": rows, "problem": problem, "rejects": rejects, "artifact": artifact, "first_file": files}
-    return page(request, "run", run=about, seconds=seconds, is_stuck=is_stuck, **shown)
+    return page(request, "run", run=about, seconds=seconds, is_stuck=is_stuck, is_dead=is_dead, **shown)
 
 
 @router.get("/origin")

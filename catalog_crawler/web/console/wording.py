@@ -135,7 +135,7 @@ def clock(moment: str) -> str:
 
 def duration(seconds: float) -> str:
     if seconds < 120:
-        return f"{seconds:.{2 if seconds < 1 else 1 if seconds < 10 else 0}f} s"
+        return f"{round(seconds, 2 if seconds < 1 else 1 if seconds < 10 else 0):g} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
