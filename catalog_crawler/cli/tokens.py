@@ -51,10 +51,11 @@ def link(
 ) -> None:
     """Make a link that signs one person in to the console, once."""
     from catalog_crawler.operations.identity import tokens
+    from catalog_crawler.operations.identity.callers import local_user
 
     space = terminal.workspace()
     served_at = url or space.policy().identity.public_url or "http://127.0.0.1:8000"
-    made = tokens.create_link(space, name or by, role, entitlements or (), by=by, expires=expires)
+    made = tokens.create_link(space, name or local_user(), role, entitlements or (), by=by, expires=expires)
     address = tokens.link_at(served_at, made)
     tell(f"It signs {made.credential.name} in as {role}, once, within {expires}.")
     if as_json:

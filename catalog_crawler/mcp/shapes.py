@@ -85,4 +85,5 @@ class Draft(BaseModel):
     policy_check: dict[str, Any]
     row_count: int = Field(description="In the sample.")
     questions: list[dict[str, str]] = Field(description="What no sample can tell.")
+    incomplete: list[str] = Field(default=[], description="Why the draft would collect only a part as it stands.")
     notes: list[str]

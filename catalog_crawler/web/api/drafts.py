@@ -11,6 +11,7 @@ from catalog_crawler.operations import enhance as enhancing
 from catalog_crawler.operations.access import proposing
 from catalog_crawler.operations.access.gate import Access, NotFound
 from catalog_crawler.operations.identity.callers import Permission
+from catalog_crawler.operations.questions import gaps_in
 from catalog_crawler.spec.document import Document
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.web.api.routing import Body, Cursor, Limit, Number, Page, operation, page_of
@@ -45,6 +46,8 @@ class DraftDetail(DraftBrief):
     reason: str | None
     diff: str
     patches: list[patches.Patch]
+    # Why it would collect only a part as it stands.
+    incomplete: list[str]
     has_sample: bool
     has_flow: bool
 
@@ -61,6 +64,7 @@ class DraftEdit(Texts):
 class Approve(Body):
     revision: str = Field(max_length=100, description=_REVISION)
     owner: str | None = Field(default=None, max_length=200, description="Default: the entry's, else the approver.")
+    accept_incomplete: bool = Field(default=False, description="Approve although the draft leaves data out.")
 
 
 class Reject(Body):
@@ -70,7 +74,8 @@ class Reject(Body):
 
 def detail_of(access: Access, proposal: proposals.Proposal) -> DraftDetail:
     workspace = access.workspace
-    added = {
+    added: dict[str, Any] = {
+        "incomplete": gaps_in(proposal.entry_text),
         "diff": proposals.changes_of(workspace, proposal),
         "patches": patches.patches_of(workspace, proposal),
         "has_sample": drafts.sample_of(workspace, proposal) is not None,
@@ -109,9 +114,7 @@ def submit_draft(access: SignedIn, draft: str) -> DraftDetail:
 
 @operation("POST", "/drafts/{draft}/approve", Permission.DECIDE)
 def approve(access: SignedIn, draft: str, body: Approve) -> approval.Approval:
-    return approval.approve(
-        access.workspace, access.draft(draft).id, access.by, owner=body.owner, revision=body.revision
-    )
+    return approval.approve(access.workspace, access.draft(draft).id, access.by, **body.model_dump())
 
 
 @operation("POST", "/drafts/{draft}/reject", Permission.DECIDE)

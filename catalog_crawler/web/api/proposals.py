@@ -25,9 +25,7 @@ _Part = Annotated[str | None, Form(max_length=2000, pattern=r"^[^\x00]*$")]
 class ProposeUrl(Body):
     url: str = Field(max_length=8000, examples=["https://port.example/depths.csv"])
     name: str | None = Field(default=None, max_length=100, description="Default: made from the address.")
-    examples: dict[_FieldName, _Value] = Field(
-        default={}, max_length=100, description="By field, a value as the page shows it."
-    )
+    examples: dict[_FieldName, _Value] = Field(default={}, max_length=100, description="A shown value by field.")
     render: bool = Field(default=False, description="Load it in a browser, and look for its API.")
     timezone: str | None = Field(default=None, max_length=100)
 
