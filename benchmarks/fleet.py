@@ -127,7 +127,7 @@ def faults(folder, postgres, site, options):
 
 def one_site(folder, postgres, site, options):
     with Cluster(folder, postgres.new_database(), policy=POLICY) as cluster:
-        visits, made = pull_from_one_site(cluster, site, options.rate, min(60, options.seconds))
+        visits, made = pull_from_one_site(cluster, site, options.rate, min(30, options.seconds))
     rate, most = (len(visits) - 1) / (visits[-1] - visits[0]), most_within(visits, 5)
     tell(f"  limit {options.rate:g} a second; the site saw {rate:.2f}, and at most {most} in any 5 s")
     tell(f"  runs by node: {made}")

@@ -11,6 +11,8 @@ from typing import Any
 from catalog_crawler.operations.afterwards import alert_and_index
 from catalog_crawler.operations.approval import require_name
 from catalog_crawler.operations.history import find_run, require_source
+from catalog_crawler.reading.documents.elements import row_text
+from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.reviews import WAITING, Review, Reviews
@@ -72,7 +74,8 @@ def accept(workspace: Workspace, ids: Sequence[int], by: str) -> list[RunRecord]
 def correct(workspace: Workspace, number: int, values: Mapping[str, Any], by: str) -> RunRecord:
     """Publishes the record with these values, which are written as `export` does. Empty text is null."""
     by, ((review,),) = require_name(by), _by_run(workspace, [number])
-    fields = {f.name: f for f in _output(workspace, find_run(workspace, review.run_id), review).contract.fields}
+    contract = _output(workspace, find_run(workspace, review.run_id), review).contract
+    fields = {field.name: field for field in contract.fields}
     if not values:
         raise InvalidRequest("A correction needs at least one FIELD=VALUE. To publish the record as it is, accept it.")
     corrections = {}
@@ -81,6 +84,8 @@ def correct(workspace: Workspace, number: int, values: Mapping[str, Any], by: st
             raise InvalidRequest(f"The record has no field {name}. {suggest(name, fields)}")
         is_json = fields[name].data_type.is_nested and isinstance(value, str) and value
         corrections[name] = _from_json(name, value) if is_json else None if value == "" else value
+    if contract.ref == DOCUMENT and review.record["cells"]:
+        corrections = _with_table_text(corrections)
     return _publish(workspace, [review], by, corrections)
 
 
@@ -91,6 +96,17 @@ def reject(workspace: Workspace, ids: Sequence[int], by: str) -> int:
         with _deciding(workspace, found):
             Reviews(workspace.ledger.database).decide(found, by, None)
     return sum(map(len, groups))
+
+
+def _with_table_text(corrections: dict[str, Any]) -> dict[str, Any]:
+    """A table is published as cells and as text, which must agree."""
+    if "text" in corrections and "cells" not in corrections:
+        raise InvalidRequest("A table's text is made from its cells. Correct cells, or give cells= to make it text.")
+    cells = corrections.get("cells")
+    if not (isinstance(cells, list) and all(isinstance(row, list) for row in cells)):
+        return corrections
+    lines = (row_text([None if cell is None else str(cell) for cell in row]) for row in cells)
+    return {"text": "\n".join(lines)} | corrections
 
 
 def _publish(workspace: Workspace, found: list[Review], by: str, corrections: Mapping[str, Any]) -> RunRecord:
@@ -118,12 +134,14 @@ def _publish(workspace: Workspace, found: list[Review], by: str, corrections: Ma
 @contextmanager
 def _deciding(workspace: Workspace, found: list[Review]) -> Iterator[None]:
     from catalog_crawler.engine.recovery import recover
+    from catalog_crawler.fleet.watching.aftermath import after_review
 
     with workspace.lock(found[0].source):
         recover(workspace, found[0].source)
         # Somebody else may have decided meanwhile.
         _by_run(workspace, [review.id for review in found])
         yield
+    after_review(workspace, found[0].source)
 
 
 def _by_run(workspace: Workspace, ids: Sequence[int]) -> list[list[Review]]:

@@ -1,6 +1,7 @@
 import pytest
 
 from catalog_crawler.storage.zones import RunFolders
+from tests.documents.samples import PDF, add_documents, handbook
 from tests.llm.scripted import ScriptedModel, policy_for
 from tests.operations.berths import FIELDS, ROWS, page
 from tests.support import HTML, field
@@ -156,3 +157,12 @@ def test_an_accepted_record_reaches_the_source_that_joins_it(space, site, collec
     assert space.export("calls")[1]["cargo"] is None
     space.cli("review", "accept", 1, *BY)
     assert space.run("calls")["state"] == "published" and space.export("calls")[1]["cargo"] == "Steel"
+
+
+def test_a_corrected_table_has_the_text_of_its_cells_and_ends_the_incident(space, site):
+    add_documents(space, "paper", site.serve("/a.pdf", handbook(), PDF), review={"min_confidence": 0.9})
+    space.run("paper")
+    assert "made from its cells" in space.cli("review", "correct", 1, "text=Tug", *BY).err
+    assert space.cli("review", "correct", 1, 'cells=[["Vessel", "Fee"], ["Tug", null]]', *BY).code == 0
+    assert space.export("paper")[-1]["text"].startswith("Vessel | Fee\nTug |")
+    assert space.cli("status", "paper", "--json").json["sources"][0]["health"] == "healthy"

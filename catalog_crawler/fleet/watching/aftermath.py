@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 
 from catalog_crawler.fleet.watching.courier import deliver
-from catalog_crawler.fleet.watching.monitors import Terms
+from catalog_crawler.fleet.watching.monitors import NONE_TO_REVIEW, Terms
 from catalog_crawler.fleet.watching.suite import judge
+from catalog_crawler.fleet.watching.verdicts import Case, Verdict, settle
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.outbox import Outbox
+from catalog_crawler.storage.reviews import Reviews
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
@@ -44,3 +47,11 @@ def after_runs(workspace: Workspace, records: Iterable[RunRecord]) -> None:
             deliver(workspace, policy)
     except CatalogCrawlerError as error:
         logger.warning("Alerts are left to `serve` or `catalog-crawler alerts check`. %s", error)
+
+
+def after_review(workspace: Workspace, source: str) -> None:
+    """The incident ends with the last record that waits. If it cannot now, the watcher ends it."""
+    database, over = workspace.ledger.database, Verdict("review", resolution=NONE_TO_REVIEW, is_quiet=True)
+    with suppress(CatalogCrawlerError):
+        if not Reviews(database).count_waiting(source):
+            settle(database, workspace.policy(), Case(source, "", ""), [over], lambda _: True)
