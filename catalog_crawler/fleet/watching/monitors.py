@@ -116,7 +116,7 @@ class Failed(RunMonitor):
 
     def applies(self) -> bool:
         if self.record.state not in (State.PUBLISHED, State.UNCHANGED):
-            return self.record.state == self.state
+            return bool(self.record.state == self.state)
         # While a dead letter is retried, the latest run to have ended is one from before the failure.
         return not any(
             i.kind == "failed" == self.kind and i.since > self.record.collected_at for i in self.examined.incidents
