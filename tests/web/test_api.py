@@ -14,7 +14,7 @@ def test_from_an_address_to_rows_under_each_callers_name(backend, space, site):
     space.write("policy.yaml", {"allow_private_hosts": ["127.0.0.1"], "approvals": {"second_person": True}})
     app = app_of(workspace := Workspace.find())
     first, second = (as_role(app, "approver", name=name) for name in ("first", "second"))
-    url = site.serve("/depths.csv", "berth,depth\n=north,12.5\nsouth,9.75\n")
+    url = site.serve("/depths.csv", "berth,depth\n=north,12.25\nsouth,9.75\n")
     made = first.post(f"{API}/proposals", json={"url": url, "name": "depths"})
     assert (made.status_code, made.json()["status"]) == (201, "pending_human_approval"), made.text
     place = f"{API}/drafts/{made.json()['id']}"
@@ -35,7 +35,7 @@ def test_from_an_address_to_rows_under_each_callers_name(backend, space, site):
     work(workspace)
     run = first.get(f"{API}/runs/{accepted.json()['run_id']}").json()
     assert (run["state"], run["records"], run["trace_id"]) == ("published", 2, TRACE)
-    assert first.get(f"{API}/sources/depths/export").text == "berth,depth\n'=north,12.50\nsouth,9.75\n"
+    assert first.get(f"{API}/sources/depths/export").text == "berth,depth\n'=north,12.25\nsouth,9.75\n"
     (origin,) = first.get(f"{API}/sources/depths/trace", params={"where": "berth=south"}).json()["items"]
     assert first.get(f"{API}/runs/{run['run_id']}/files/{origin['raw_file']}").text.endswith("south,9.75\n")
     lines = first.get(f"{API}/audit").json()["items"]
