@@ -1,22 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# INSTALL="uv pip install" is quicker.
+INSTALL ?= $(BIN)/pip install
 READY := .venv/.ready
 
-.PHONY: setup demo test test-model lint docs
+.PHONY: setup demo console test test-install test-model lint docs
 
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	VIRTUAL_ENV="$(CURDIR)/.venv" $(INSTALL) --quiet --constraint constraints.txt --editable ".[dev]"
 	$(BIN)/python -m compileall -q catalog_crawler middlewares pipelines
 	touch $@
 
 demo: setup
 	$(BIN)/python -m catalog_crawler.demo
 
+console: setup
+	$(BIN)/python -m catalog_crawler.demo --console
+
 test: setup
 	$(BIN)/pytest --numprocesses auto
+
+# From a wheel, or with FROM=git from the last commit.
+test-install:
+	PYTHON="$(PYTHON)" tests/install/run $(FROM)
 
 # Needs CATALOG_TEST_MODEL="BASE_URL MODEL", naming an OpenAI-compatible server.
 test-model: setup
