@@ -9,7 +9,7 @@ from catalog_crawler.spec.standards import editor_schema
 from docs.generate import generated
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_generated_files_are_up_to_date():
@@ -34,7 +34,7 @@ def test_editors_refuse_what_check_refuses(wrong):
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
-        assert target.exists()
+        assert target.exists(), path
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
