@@ -20,7 +20,7 @@ _loading = Lock()
 
 def require_extra() -> None:
     if not all(map(find_spec, ("fastembed", "lancedb"))):
-        raise InvalidRequest('Search needs an extra. Install the project as ".[search]".')
+        raise InvalidRequest("Search needs an extra: pip install 'catalog-crawler[search]'.")
 
 
 class Embedder:

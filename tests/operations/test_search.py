@@ -262,7 +262,7 @@ def test_without_the_extra_a_run_is_published_and_commands_say_what_to_install(s
     monkeypatch.setitem(sys.modules, "lancedb", None)
     run_id = publish(space, site, "fuel", FUEL)
     for told in (vectorizing(run_id)["detail"], space.cli("search", "diesel").err, space.cli("index").err):
-        assert '".[search]"' in told
+        assert "catalog-crawler[search]" in told
 
 
 def test_with_nothing_to_do_nothing_heavy_is_imported(space, site):

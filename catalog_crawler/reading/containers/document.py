@@ -53,7 +53,7 @@ class DocumentReader:
                 from catalog_crawler.reading.documents.pdf import partition_pdf
             except ImportError:
                 raise InvalidRequest(
-                    f'{body} is a PDF, which needs an extra. Install the project as ".[pdf]".'
+                    f"{body} is a PDF, which needs an extra: pip install 'catalog-crawler[pdf]'."
                 ) from None
             return partition_pdf(body, keeps_boilerplate=self._spec.boilerplate == "keep")
         # Without its zeros, UTF-16 shows its tags too.

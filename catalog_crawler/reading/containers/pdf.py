@@ -24,7 +24,7 @@ class PdfReader:
         try:
             import pdfplumber
         except ImportError:
-            raise InvalidRequest('The pdf container needs an extra. Install the project as ".[pdf]".') from None
+            raise InvalidRequest("The pdf container needs an extra: pip install 'catalog-crawler[pdf]'.") from None
         self._plan, self._spec, self._open = plan, spec, pdfplumber.open
 
     def read(self, body: Body) -> Iterator[Table]:

@@ -93,7 +93,7 @@ def _survey(body: Body) -> tuple[list[int], int, bool]:
         import pdfplumber
         from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
     except ImportError:
-        raise InvalidRequest('A PDF needs an extra. Install the project as ".[pdf]".') from None
+        raise InvalidRequest("A PDF needs an extra: pip install 'catalog-crawler[pdf]'.") from None
     try:
         with pdfplumber.open(body.path) as document:
             pages = document.pages[:_PAGES_SURVEYED]
