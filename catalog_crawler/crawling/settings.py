@@ -75,6 +75,8 @@ ITEM_PIPELINES = {
 EXTENSIONS_BASE = _without(default_settings.EXTENSIONS_BASE, "FeedExporter", "TelnetConsole", "RemoteControl")
 EXTENSIONS = {
     "catalog_crawler.crawling.feeds.PublishedRowsExporter": 0,
+    # It may fork, so it comes before any extension that starts a thread.
+    "catalog_crawler.crawling.skimmer.Skimmer": 5,
     "catalog_crawler.fleet.extension.Monitoring": 10,
 }
 FEED_EXPORTERS = {

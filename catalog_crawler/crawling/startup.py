@@ -13,12 +13,17 @@ _ALLOCATIONS_BETWEEN_SEARCHES = 50_000
 _HEAP_OPTIONS = {-1: 64 * 2**20, -2: 16 * 2**20, -3: 32 * 2**20}
 
 
-def import_http_client_meanwhile() -> None:
+@contextmanager
+def importing_http_client() -> Iterator[None]:
     """Most of that import is OpenSSL reading certificates, for which it lets go of the interpreter."""
     # What it shares with other libraries comes first, so that no two threads meet in a package that is half imported.
     for shared in ("scrapy", "yarl", "email.policy"):
         import_module(shared)
-    Thread(target=import_module, args=("aiohttp",)).start()
+    (importer := Thread(target=import_module, args=("aiohttp",))).start()
+    try:
+        yield
+    finally:
+        importer.join()
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from scrapy.exceptions import UsageError
 from scrapy.utils.misc import load_object
 
 from catalog_crawler.crawling.overrides import require_readable
-from catalog_crawler.crawling.startup import import_http_client_meanwhile, quick_start
+from catalog_crawler.crawling.startup import importing_http_client, quick_start
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 
 
@@ -20,8 +20,7 @@ class Command(crawl.Command):
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
         # The last hook before Scrapy loads the spider, and with it all the rest.
-        with quick_start():
-            import_http_client_meanwhile()
+        with quick_start(), importing_http_client():
             import catalog_crawler.crawling.spider  # noqa: F401
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
