@@ -1,4 +1,4 @@
-"""Schedules, queued runs, leases and dead letters."""
+"""Schedules, queued runs, leases, dead letters and circuit breakers."""
 
 from alembic import op
 from sqlalchemy import JSON, Boolean, Column, Double, Integer, String, Text
@@ -54,4 +54,10 @@ def upgrade() -> None:
         Column("seen_at", Double, nullable=False),
         Column("alive_until", Double, nullable=False),
         Column("detail", JSON, nullable=False),
+    )
+    op.create_table(
+        "breakers",
+        Column("site", String, primary_key=True),
+        *(Column(name, Integer, nullable=False) for name in ("failures", "openings")),
+        *(Column(name, Double, nullable=False) for name in ("first_at", "last_at", "open_until", "trial_until")),
     )

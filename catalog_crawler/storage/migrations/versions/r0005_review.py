@@ -21,9 +21,3 @@ def upgrade() -> None:
         sa.Column("corrections", sa.JSON(none_as_null=True)),
         sa.Column("published_in", sa.String, index=True),
     )
-    op.create_table(
-        "breakers",
-        sa.Column("site", sa.String, primary_key=True),
-        *(sa.Column(name, sa.Integer, nullable=False) for name in ("failures", "openings")),
-        *(sa.Column(name, sa.Double, nullable=False) for name in ("first_at", "last_at", "open_until", "trial_until")),
-    )
