@@ -105,7 +105,9 @@ class Catalog:
             return False
         try:
             texts = self.read(f"catalog/{version.name}.yaml"), self.read(f"schemas/{version.schema_ref}.yaml")
-            if texts == (version.entry_text, version.contract_text) and not version.source.entry.artifacts:
+            # Parsing each definition would cost most of the time in which a large fleet's drafts are listed.
+            has_artifacts = '"artifacts"' in version.definition and version.source.entry.artifacts
+            if texts == (version.entry_text, version.contract_text) and not has_artifacts:
                 return False
             return self.draft(version.name).source.checksum != version.checksum
         except InvalidRequest:

@@ -14,7 +14,9 @@ from catalog_crawler.engine.rendering import plain_rows
 from catalog_crawler.operations import drafts
 from catalog_crawler.operations.inspection import Column, columns_of, data_files, read_again
 from catalog_crawler.operations.proposals import Proposal, contract_texts, revision_of, standing_contract
+from catalog_crawler.operations.questions import gaps_in
 from catalog_crawler.operations.shaping.edits import Data, Edits, FieldEdit, edited, fields_of, settings_of
+from catalog_crawler.spec.approval import INCOMPLETE
 from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.compatibility import Change, changes_between
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidDocument, InvalidRequest
@@ -169,8 +171,11 @@ def _written(workspace: Workspace, bench: Bench, entry: Data, contract: Data) ->
     if was.source.contract.ref == DOCUMENT and contract != was.contract.data:
         raise InvalidRequest(f"The fields of {DOCUMENT} are built in, and cannot be changed.")
     texts = contract_texts(was) | {contract["schema"]: rewritten(was.contract, contract)}
+    text = rewritten(was.entry, entry)
+    # Rewriting can cost a comment, and only a person may close one of these.
+    text += "".join(f"# {INCOMPLETE} {gap}\n" for gap in gaps_in(was.entry.text) if gap not in gaps_in(text))
     try:
-        return drafts.parsed(workspace, rewritten(was.entry, entry), texts)
+        return drafts.parsed(workspace, text, texts)
     except InvalidDocument as error:
         # Whoever fills in a form has no lines to look at.
         places = {f"fields[{index}]": one["name"] or "A field" for index, one in enumerate(contract["fields"])}

@@ -67,8 +67,9 @@ def edit(access: SignedIn, draft: str, revision: Text, form: WholeForm) -> Respo
 
 @router.post("/drafts/{draft}/approve")
 @mirrors(drafts.approve)
-def approve(access: SignedIn, draft: str, revision: Text, owner: Text = "") -> Response:
-    approval = drafts.approve(access, draft, drafts.Approve(revision=revision, owner=owner or None))
+def approve(access: SignedIn, draft: str, revision: Text, accept_incomplete: Flag = False) -> Response:
+    asked = drafts.Approve(revision=revision, owner=None, accept_incomplete=accept_incomplete)
+    approval = drafts.approve(access, draft, asked)
     return go("sources", approval["source"], done="approved")
 
 

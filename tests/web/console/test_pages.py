@@ -2,7 +2,7 @@ from urllib.parse import urljoin, urlsplit
 
 import pytest
 
-from catalog_crawler.operations import drafts, fleet, repairs
+from catalog_crawler.operations import drafts, fleet, repairs, search
 from catalog_crawler.operations.consume import scan
 from catalog_crawler.spec.routes import RouteBudget
 from catalog_crawler.storage.model_calls import Call, ModelCalls
@@ -12,7 +12,7 @@ from catalog_crawler.web import console
 from catalog_crawler.web.app import create_app
 from tests.support import HTML, css, field
 from tests.web.console.visiting import Visitor, draft_flow, text_of
-from tests.web.world import ENTITLEMENT, HIDDEN
+from tests.web.world import ENTITLEMENT, HIDDEN, texts
 
 ROUTES = [route for router in console.ROUTERS for route in router.routes]
 MARKUP = "<i id=injected>\"'</i>"
@@ -200,3 +200,33 @@ def test_collected_text_stays_text_on_every_page(space, site, visitor):
 )
 def test_a_bad_address_gets_a_page_that_says_why(world, path, status, said):
     assert said in text_of(Visitor(world.app).see(path.format(**vars(world.shown)), status))
+
+
+def test_a_draft_that_leaves_data_out_is_approved_only_knowingly(visitor):
+    own = texts("part")
+    entry = own["entry_text"] + "\n# Incomplete: Only the first page is read.\n"
+    page = "/drafts/" + drafts.submit(visitor.app.state.workspace, entry, own["contracts"], by="tests").id
+
+    assert "leaves data out Only the first page" in visitor.press(page, "Submit", values={"setting.owner": "tugs"})
+    assert "Only the first page" in visitor.press(page, "Approve", 422)
+    assert "Approved" in visitor.press(page, "Approve", values={"accept_incomplete": "on"})
+
+
+def test_a_hit_leads_to_its_raw_file(world, monkeypatch):
+    things = world.shown
+    raw = {"url": "https://port.example/a", "file": things.file, "page": 2}
+    hit = search.Hit(MARKUP, "berths", things.run, "2026-07-01T06:00:00Z", 0.5, raw)
+    monkeypatch.setattr(search, "search", lambda *_, **__: [hit])
+    visitor = Visitor(world.app)
+
+    page = visitor.see("/search?q=depth")
+
+    assert MARKUP in text_of(page)
+    assert "Raw file" in text_of(visitor.see(page.xpath("//a[.='The raw file, page 2']/@href")[0]))
+
+
+def test_a_wrong_token_is_told_so_and_signing_out_ends_the_session(visitor):
+    assert "Sign in" in visitor.press("/", "Sign out")
+    assert visitor.get("/inbox").url.path == "/sign-in"
+    visitor.press("/sign-in", "Sign in", 401, {"token": "guess"})
+    assert visitor.last.text.count('role="alert"') == 1
