@@ -8,14 +8,14 @@ from functools import partial
 from http import HTTPStatus
 from typing import Self
 
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from catalog_crawler.crawling.browsing import FROM_BROWSER
 from catalog_crawler.crawling.http import SPOOL_TO
-from catalog_crawler.crawling.skimmer import Skimmer, is_worth_skimming
+from catalog_crawler.crawling.skimmer import Skimmer
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.healing.healer import Healer
 from catalog_crawler.reading.body import Body
@@ -29,17 +29,14 @@ _EXAMINER = ThreadPoolExecutor(1, "examiner")
 class HealingMiddleware:
     """A body that is packed, large, or likely to be unchanged climbs the same ladder when it is read."""
 
-    def __init__(self, spider: SourceSpider) -> None:
-        self._spider = spider
-        self._skimmer: Skimmer | None = None
+    def __init__(self, spider: SourceSpider, skimmer: Skimmer | None) -> None:
+        self._spider, self._skimmer = spider, skimmer
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         if not isinstance(crawler.spider, SourceSpider):
             raise NotConfigured
-        middleware = cls(crawler.spider)
-        crawler.signals.connect(middleware.spider_closed, signals.spider_closed)
-        return middleware
+        return cls(crawler.spider, crawler.get_extension(Skimmer))
 
     async def process_response(self, request: Request, response: Response) -> Response:
         run, place = self._spider.run, request.meta.get(SPOOL_TO)
@@ -56,14 +53,8 @@ class HealingMiddleware:
                 await self._examine(run.engine.healer, body)
         return response
 
-    async def spider_closed(self) -> None:
-        if self._skimmer:
-            await self._skimmer.close()
-
     async def _examine(self, healer: Healer, body: Body) -> None:
-        if not Skimmer.is_taken and is_worth_skimming(healer.plan.source.entry) and healer.may_skim:
-            self._skimmer = Skimmer(healer)
-        skim = await self._skimmer.skim(body) if self._skimmer else None
+        skim = await self._skimmer.skim(healer, body) if self._skimmer else None
         if not (skim and healer.accepts(body, skim)):
             examine = partial(copy_context().run, healer.examine_on_arrival, body, skim)
             await asyncio.get_running_loop().run_in_executor(_EXAMINER, examine)

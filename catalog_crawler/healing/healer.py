@@ -79,6 +79,9 @@ class Healer:
 
     def examine_on_arrival(self, body: Body, skim: Skim | None = None) -> None:
         """Safe in several threads at once. What it finds waits until the body's turn to be read."""
+        # A page like it may have passed while this one waited.
+        if skim and self.accepts(body, skim):
+            return
         try:
             _, reading = self._examined[body.path] = self._examine(body)
         except Held as refusal:

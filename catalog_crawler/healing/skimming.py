@@ -5,12 +5,11 @@ and the values are used only if a page with that number has passed the gate itse
 """
 
 import pickle
-import signal
-import sys
 from dataclasses import dataclass
 from functools import partial
+from io import BufferedRWPair
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import Any
 
 from catalog_crawler.healing.baseline import Appearance
 from catalog_crawler.healing.page import Page
@@ -39,11 +38,9 @@ def framed(message: object) -> bytes:
     return len(content).to_bytes(SIZE_BYTES) + content
 
 
-def serve() -> None:
-    """Takes the source and how it looked, then answers each body in turn, until its parent closes the pipe."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    requests, answers = sys.stdin.buffer, sys.stdout.buffer
-    if (setup := _receive(requests)) is None:
+def serve(parent: BufferedRWPair) -> None:
+    """Takes the source and how it looked, then answers each body in turn, until its parent hangs up."""
+    if (setup := _receive(parent)) is None:
         return
     source: Source = setup[0]
     was: Appearance = setup[1]
@@ -60,12 +57,12 @@ def serve() -> None:
             return None
         return Skim(values, numbers.setdefault(likeness, len(numbers)), base_url(page.root, body.url))
 
-    for answer in chain([None], map(skim, iter(partial(_receive, requests), None))):
-        answers.write(framed(answer))
-        answers.flush()
+    for answer in chain([None], map(skim, iter(partial(_receive, parent), None))):
+        parent.write(framed(answer))
+        parent.flush()
 
 
-def _receive(stream: BinaryIO) -> Any:
+def _receive(stream: BufferedRWPair) -> Any:
     size = int.from_bytes(stream.read(SIZE_BYTES))
     content = stream.read(size)
     return pickle.loads(content) if size and len(content) == size else None

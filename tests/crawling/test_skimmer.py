@@ -1,4 +1,8 @@
 import asyncio
+import os
+import signal
+import socket
+import sys
 
 import pytest
 
@@ -28,12 +32,16 @@ def skimmed(site, space, monkeypatch):
     space.run("s")
     names, skim, read_skim = [], skimmer.Skimmer.skim, Healer._read_skim
 
-    async def once_it_is_ready(self, body):
-        while self._requests is None and not self._task.done():
+    async def once_it_is_ready(self, healer, body):
+        while (found := await skim(self, healer, body)) is None and not (self._requests or self._task.done()):
             await asyncio.sleep(0.02)
-        return await skim(self, body)
+            if self._requests:
+                return await skim(self, healer, body)
+        return found
 
     monkeypatch.setattr(skimmer, "_LEAST_PAGES", PAGES)
+    # The tests' other threads only serve pages.
+    monkeypatch.setattr(skimmer, "_can_fork", lambda: True)
     monkeypatch.setattr(skimmer.os, "cpu_count", lambda: 2)
     monkeypatch.setattr(skimmer.Skimmer, "skim", once_it_is_ready)
     monkeypatch.setattr(Healer, "_read_skim", lambda *given: names.append(given[2].path.name) or read_skim(*given))
@@ -41,7 +49,9 @@ def skimmed(site, space, monkeypatch):
     assert not skimmer.Skimmer.is_taken
 
 
-def test_pages_that_are_like_one_that_passed_give_the_same_rows(site, space, skimmed):
+@pytest.mark.parametrize("can_fork", [True, False])
+def test_pages_that_are_like_one_that_passed_give_the_same_rows(site, space, skimmed, monkeypatch, can_fork):
+    monkeypatch.setattr(skimmer, "_can_fork", lambda: can_fork)
     expected = space.export("s")[:-3]
     site.serve(f"/list/{PAGES}", page(PAGES, rows=0), HTML)
     run = space.run("s")
@@ -56,5 +66,22 @@ def test_a_page_that_differs_meets_the_gate_itself(site, space, skimmed):
 
 
 def test_a_second_process_that_dies_costs_no_row(space, skimmed, monkeypatch):
-    monkeypatch.setattr(skimmer, "_PROGRAM", "import os; os.write(1, b'\\0\\0\\0\\4\\x80\\4N.'); os.read(0, 1)")
+    def serve_and_die(parent):
+        parent.write(skimmer.framed(None))
+        parent.flush()
+        parent.read(1)
+
+    monkeypatch.setattr(skimmer, "serve", serve_and_die)
     assert (space.run("s")["records"], skimmed) == (3 * PAGES, [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks.")
+def test_a_copy_holds_nothing_of_the_run_open_and_ends_with_it(monkeypatch):
+    monkeypatch.setattr(skimmer, "serve", lambda parent: parent.write(b"up") and (parent.flush() or parent.read()))
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        child = skimmer._fork(theirs)
+        assert ours.recv(2) == b"up"
+        os.kill(child, signal.SIGINT)
+        assert os.listdir(f"/proc/{child}/fd") == ["0"]  # noqa: PTH208
+    assert os.waitpid(child, 0) == (child, 0)
