@@ -17,6 +17,7 @@ from scrapy.http import Response
 from catalog_crawler.crawling.addresses import origin_of
 from catalog_crawler.crawling.auth.fixed import basic_header
 from catalog_crawler.crawling.auth.grant import Download, Grant, Login, exchange, for_header
+from catalog_crawler.crawling.headers import header
 from catalog_crawler.crawling.secrets.keyring import Keyring
 from catalog_crawler.spec.auth import TokenClient
 from catalog_crawler.spec.errors import FetchFailed, quoted
@@ -150,7 +151,7 @@ class _Chain:
 def _members(response: Response) -> dict[str, Any]:
     with suppress(ValueError, TypeError, RecursionError):
         return {**json.loads(response.body)}
-    is_form = b"urlencoded" in (response.headers.get("Content-Type") or b"")
+    is_form = "urlencoded" in header(response, "Content-Type")
     return dict(parse_qsl(response.body.decode(errors="replace"))) if is_form else {}
 
 

@@ -9,6 +9,7 @@ from scrapy.http import Headers, Response
 
 from catalog_crawler.crawling.addresses import is_same_site, origin_of
 from catalog_crawler.crawling.auth.grant import LOGIN_ORIGIN, Grant
+from catalog_crawler.crawling.headers import header
 from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED, Signer
 from catalog_crawler.crawling.requests import with_member
 from catalog_crawler.crawling.secrets.redaction import MARK, Redactor
@@ -30,7 +31,7 @@ def signer(grant: Grant, redactor: Redactor) -> Signer:
             pairs = [pair for pair in parts.query.split("&") if unquote_plus(pair.split("=")[0]) not in grant.query]
             url = parts._replace(query="&".join(filter(None, [*pairs, urlencode(grant.query)]))).geturl()
         if MARK.encode() in body:
-            is_json = b"json" in (headers.get("Content-Type") or b"")
+            is_json = "json" in header(request, "Content-Type")
             body = redactor.restore(body.decode(), _for_json if is_json else _for_url).encode()
         if grant.body and request.method == "POST":
             body = _with_members(body, grant.body)
@@ -50,8 +51,8 @@ def require_same_origin(request: Request) -> None:
 
 
 def hide_cookies(response: Response, redactor: Redactor) -> None:
-    for header in response.headers.getlist("Set-Cookie"):
-        name, _, written = header.decode("latin-1").partition(";")[0].partition("=")
+    for line in response.headers.getlist("Set-Cookie"):
+        name, _, written = line.decode("latin-1").partition(";")[0].partition("=")
         value, is_session = unquote(written).strip('" '), bool(_SESSION_COOKIE.match(name))
         if is_session or len(value) >= 16:
             # Another cookie may hold a date, a name or an id, which the data has too.

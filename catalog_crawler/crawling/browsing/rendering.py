@@ -22,6 +22,7 @@ from catalog_crawler.crawling.browsing.handler import PlaywrightHandler
 from catalog_crawler.crawling.browsing.relay import Answer
 from catalog_crawler.crawling.browsing.tab import Tab
 from catalog_crawler.crawling.browsing.wanted import rows_of
+from catalog_crawler.crawling.headers import cookies_in
 from catalog_crawler.crawling.http import SPOOLED, UNFRAMED
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.spec.errors import FetchFailed
@@ -100,10 +101,10 @@ class Renderer:
 
     async def _share_cookies(self, request: Request, tab: Tab) -> None:
         """Those that earlier pages and redirects gave to Scrapy's jar."""
-        if header := (request.headers.get("Cookie") or b"").decode("latin-1"):
+        if sent := cookies_in(request):
             context, root = tab.page.context, "/".join(request.url.split("/")[:3])
             known = {(cookie["name"], cookie["value"]) for cookie in await context.cookies(request.url)}
-            for name, _, value in (pair.partition("=") for pair in header.split("; ")):
+            for name, value in sent:
                 if (name, value) not in known:
                     await context.add_cookies([{"name": name, "value": value, "url": root}])
 

@@ -9,6 +9,7 @@ from scrapy.http import Response
 
 from catalog_crawler.crawling.auth.grant import Download
 from catalog_crawler.crawling.failures import NETWORK_ERRORS
+from catalog_crawler.crawling.headers import header
 from catalog_crawler.crawling.http import KEEP_FIRST, SPOOL_TO, SPOOLED
 from catalog_crawler.crawling.pacing import retry_after_seconds
 from catalog_crawler.crawling.routes.carrier import Carrier, as_redirect, signed
@@ -85,7 +86,3 @@ class UnlockerCarrier(BrightDataApi[BrightData]):
         headers = {name: values for name, values in answer.headers.items() if not name.lower().startswith(_OWN_HEADERS)}
         response = answer.replace(status=status, headers=headers)
         return as_redirect(request, sent.url, header(answer, "x-unblocker-redirected-to") or sent.url, response)
-
-
-def header(response: Response, *names: str) -> str:
-    return next((value for name in names if (value := response.headers.get(name))), b"").decode("latin-1")

@@ -11,6 +11,7 @@ from catalog_crawler.crawling.auth.grant import LOGIN_ORIGIN
 from catalog_crawler.crawling.browsing import FROM_BROWSER
 from catalog_crawler.crawling.credentials import Credentials
 from catalog_crawler.crawling.fetcher import REQUEST_KEY
+from catalog_crawler.crawling.headers import header
 from catalog_crawler.crawling.politeness import FOR_ROBOTS
 from catalog_crawler.crawling.routes import IN_CHALLENGE, RENDER, RENDERED
 from catalog_crawler.crawling.routes.blocks import HEADERS, STATUSES, Block, Kind, recognise
@@ -45,7 +46,7 @@ class Judge:
             return None
         meta, status = request.meta, response.status
         is_unrendered = REQUEST_KEY in meta and not meta.get(RENDER) and RENDERED not in response.flags
-        headers = {name: value.decode("latin-1") for name in HEADERS if (value := response.headers.get(name))}
+        headers = {name: value for name in HEADERS if (value := header(response, name))}
         block = recognise(
             status, headers, response.body, self._has_data, may_be_shell=self._minds_shells and is_unrendered
         )

@@ -12,9 +12,9 @@ from scrapy.http import Response
 
 from catalog_crawler.crawling.auth.grant import Download
 from catalog_crawler.crawling.failures import NETWORK_ERRORS
+from catalog_crawler.crawling.headers import header
 from catalog_crawler.crawling.http import SPOOLED
 from catalog_crawler.crawling.pacing import retry_after_seconds
-from catalog_crawler.crawling.routes.bright_data import header
 from catalog_crawler.crawling.routes.carrier import Carrier, Setting, new_session
 from catalog_crawler.crawling.routes.faults import ProxyFailed, RouteFailed, VendorBusy
 from catalog_crawler.spec.base import parse_duration

@@ -26,6 +26,7 @@ from catalog_crawler.crawling.auth.grant import Download
 from catalog_crawler.crawling.browsing.browsing import Browsing
 from catalog_crawler.crawling.browsing.gate import Event, Gate
 from catalog_crawler.crawling.browsing.relay import Answer, Call, Relay
+from catalog_crawler.crawling.headers import cookies_in
 from catalog_crawler.crawling.routes.carrier import Carrier, Setting, new_session, signed
 from catalog_crawler.crawling.routes.faults import RouteFailed
 from catalog_crawler.spec.routes import RemoteBrowser
@@ -194,8 +195,7 @@ class RemoteCarrier(Carrier[RemoteBrowser]):
     async def _errand(self, gate: _Gate, sent: Request) -> tuple[int, Headers, bytes]:
         assert self._errands
         # A browser sends the cookies that it holds, whatever the header says.
-        pairs = (pair.partition("=") for pair in (sent.headers.get("Cookie") or b"").decode("latin-1").split("; "))
-        if cookies := [{"name": name, "value": value, "url": origin_of(sent.url)} for name, _, value in pairs if name]:
+        if cookies := [{"name": name, "value": value, "url": origin_of(sent.url)} for name, value in cookies_in(sent)]:
             await self._errands.add_cookies(cookies)  # type: ignore[arg-type]
         return await gate.fetch(self._errands, sent)
 

@@ -11,6 +11,7 @@ from scrapy.http import Response
 
 from catalog_crawler.crawling.addresses import origin_of
 from catalog_crawler.crawling.browsing import FROM_BROWSER
+from catalog_crawler.crawling.headers import cookies_in
 from catalog_crawler.crawling.http import CARRY, SPOOL_TO
 from catalog_crawler.crawling.politeness import FOR_ROBOTS
 from catalog_crawler.crawling.routes import RENDER, STEP
@@ -170,8 +171,7 @@ class Unblocker:
         if FROM_BROWSER not in request.meta:
             return again.replace(cookies=[{"name": n, "value": v, "path": "/"} for n, v in earned.items()])
         # A browser's request does not use the jar, so the browser is given them with the answer.
-        pairs = (pair.partition("=") for pair in (again.headers.get("Cookie") or b"").decode("latin-1").split("; "))
-        cookies = {name: value for name, _, value in pairs if name} | earned
+        cookies = dict(cookies_in(again)) | earned
         again.headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         again.meta[_EARNED] = earned
         return again
