@@ -5,7 +5,7 @@ import shutil
 from importlib.util import find_spec
 from typing import Any
 
-from catalog_crawler.spec.errors import FetchFailed, quoted
+from catalog_crawler.spec.errors import FetchFailed, needs_extra, quoted
 
 SETTING = "CATALOG_BROWSER"
 _NAMES = (
@@ -33,7 +33,7 @@ class NoBrowser(FetchFailed):
 def require_extra() -> None:
     """Call it before importing anything that imports Playwright."""
     if not (find_spec("playwright") and find_spec("scrapy_playwright")):
-        raise NoBrowser("A browser is needed, and its extra is missing. Run: pip install 'catalog-crawler[browser]'")
+        raise NoBrowser(needs_extra("A browser", "browser"))
 
 
 def find_browser(chosen: str | None = None) -> str:

@@ -8,7 +8,7 @@ from threading import Lock
 from typing import Any
 from uuid import uuid4
 
-from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest, quoted
+from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest, needs_extra, quoted
 from catalog_crawler.spec.search import Search
 
 Vector = list[float]
@@ -20,7 +20,7 @@ _loading = Lock()
 
 def require_extra() -> None:
     if not all(map(find_spec, ("fastembed", "lancedb"))):
-        raise InvalidRequest("Search needs an extra: pip install 'catalog-crawler[search]'.")
+        raise InvalidRequest(needs_extra("Search", "search"))
 
 
 class Embedder:

@@ -52,6 +52,10 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"Use one of: {listed(valid, most=30)}." if valid else "There are none."
 
 
+def needs_extra(subject: str, extra: str) -> str:
+    return f"{subject} needs an extra: pip install 'catalog-crawler[{extra}]'."
+
+
 def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 

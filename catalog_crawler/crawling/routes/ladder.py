@@ -10,7 +10,7 @@ from catalog_crawler.browser.launch import find_browser, require_extra
 from catalog_crawler.crawling.routes.blocks import Kind
 from catalog_crawler.crawling.routes.carrier import Carrier, Setting
 from catalog_crawler.spec.base import parse_duration
-from catalog_crawler.spec.errors import FetchFailed
+from catalog_crawler.spec.errors import FetchFailed, needs_extra
 from catalog_crawler.spec.routes import (
     BROWSER,
     DIRECT,
@@ -164,7 +164,7 @@ class Ladder:
 def _carrier(name: str, route: Route, setting: Setting) -> Carrier[Any]:
     if isinstance(route, Zyte):
         if find_spec("scrapy_zyte_api") is None:
-            raise FetchFailed("Its extra is missing. Run: pip install 'catalog-crawler[zyte]'")
+            raise FetchFailed(needs_extra("It", "zyte"))
         from catalog_crawler.crawling.routes.zyte import ZyteCarrier
 
         return ZyteCarrier(name, route, setting)

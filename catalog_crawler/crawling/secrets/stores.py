@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from catalog_crawler.spec.errors import FetchFailed, listed
+from catalog_crawler.spec.errors import FetchFailed, listed, needs_extra
 from catalog_crawler.storage.private import FOLDER
 
 MOST_BYTES = 2**20
@@ -44,7 +44,7 @@ def read_bytes(reference: str, home: Path) -> bytes:
     except _Unreadable as cause:
         raise FetchFailed(f"The secret {reference} {cause}") from None
     except ModuleNotFoundError:
-        raise FetchFailed(f"The secret {reference} needs an extra: pip install 'catalog-crawler[{store}]'.") from None
+        raise FetchFailed(needs_extra(f"The secret {reference}", store)) from None
 
 
 def as_text(reference: str, content: bytes) -> str:

@@ -19,7 +19,7 @@ from catalog_crawler.crawling.http import SLOWEST_RATE, SPOOL_TO, SPOOLED
 from catalog_crawler.crawling.listing import LIST, Listed, listing_body
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.crawling.spool import Spool
-from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed
+from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, needs_extra
 from catalog_crawler.spec.file_transports import keeping_dots
 
 MOST_LISTED = 1_000_000
@@ -49,7 +49,7 @@ def readable(name: str) -> str:
 
 def require_library(module: str, extra: str) -> None:
     if find_spec(module) is None:
-        raise FetchFailed(f'This transport needs {module}. Run: pip install "catalog-crawler[{extra}]"')
+        raise FetchFailed(needs_extra("This transport", extra))
 
 
 def refuse_long_listing(count: int) -> None:

@@ -16,7 +16,7 @@ from scrapy.exceptions import DownloadFailedError
 
 from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.transports.mailbox_parts import text_of
-from catalog_crawler.spec.errors import FetchFailed, InvalidRequest, listed, quoted
+from catalog_crawler.spec.errors import FetchFailed, InvalidRequest, listed, needs_extra, quoted
 from catalog_crawler.spec.mailbox import Mailbox
 
 CHUNK_BYTES = 2**20
@@ -47,7 +47,7 @@ class Session:
         try:
             from imapclient import IMAPClient
         except ImportError:
-            raise InvalidRequest('A mailbox needs an extra. Install the project as ".[mail]".') from None
+            raise InvalidRequest(needs_extra("A mailbox", "mail")) from None
         address = urlsplit(url)
         is_encrypted = address.scheme == "imaps"
         self._client = IMAPClient(address.hostname, address.port, ssl=is_encrypted, ssl_context=tls, timeout=timeout)

@@ -13,7 +13,7 @@ from catalog_crawler.reading.documents.html import partition_html
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import POSITION, PROBLEM, Table
 from catalog_crawler.spec.containers import Documents
-from catalog_crawler.spec.errors import Held, InvalidRequest, listed, quoted
+from catalog_crawler.spec.errors import Held, InvalidRequest, listed, needs_extra, quoted
 
 # With more of its pages unread than this, it is the file that is unreadable.
 MOST_UNREAD_SHARE = 0.2
@@ -52,9 +52,7 @@ class DocumentReader:
             try:
                 from catalog_crawler.reading.documents.pdf import partition_pdf
             except ImportError:
-                raise InvalidRequest(
-                    f"{body} is a PDF, which needs an extra: pip install 'catalog-crawler[pdf]'."
-                ) from None
+                raise InvalidRequest(needs_extra(f"{body} is a PDF, which", "pdf")) from None
             return partition_pdf(body, keeps_boilerplate=self._spec.boilerplate == "keep")
         # Without its zeros, UTF-16 shows its tags too.
         head, suffix = body.head.replace(b"\0", b""), PurePosixPath(body.name).suffix.lower()

@@ -10,7 +10,7 @@ from catalog_crawler.reading.containers.header import Row, is_figure
 from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Pdf
-from catalog_crawler.spec.errors import Held, InvalidRequest, quoted
+from catalog_crawler.spec.errors import Held, InvalidRequest, needs_extra, quoted
 
 MAX_PAGES = 2000
 # Words whose tops are this close, in points, are on one line.
@@ -24,7 +24,7 @@ class PdfReader:
         try:
             import pdfplumber
         except ImportError:
-            raise InvalidRequest("The pdf container needs an extra: pip install 'catalog-crawler[pdf]'.") from None
+            raise InvalidRequest(needs_extra("The pdf container", "pdf")) from None
         self._plan, self._spec, self._open = plan, spec, pdfplumber.open
 
     def read(self, body: Body) -> Iterator[Table]:
