@@ -13,6 +13,7 @@ from catalog_crawler.engine.recovery import reclaim
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.fleet import seconds
 from catalog_crawler.storage.audit import SYSTEM
+from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.leases import Lease, LeaseLost, Leases
 from catalog_crawler.storage.members import Members
 from catalog_crawler.storage.queue import Queue
@@ -79,10 +80,10 @@ class Scheduler:
         self._next_reading = began + min(60, (time.monotonic() - began) / _SHARE_FOR_READING)
         changed = [each for each in active if known.get(each.name) != each.number and self._is_readable(each)]
         gone = list(known.keys() - {version.name for version in active})
-        for start in range(0, len(changed), BATCH):
-            self._schedules.follow(changed[start : start + BATCH])
-        for start in range(0, len(gone), BATCH):
-            self._schedules.drop(gone[start : start + BATCH])
+        for versions in batched(changed, BATCH):
+            self._schedules.follow(versions)
+        for names in batched(gone, BATCH):
+            self._schedules.drop(names)
 
     def follow_policy(self) -> None:
         """Only an edit is stored, so two schedulers with different files do not undo each other for ever."""

@@ -15,13 +15,12 @@ from catalog_crawler.reading.documents.elements import row_text
 from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.source import Source
+from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.reviews import WAITING, Review, Reviews
 from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.workspace import Workspace
 
 logger = logging.getLogger(__name__)
-
-_CHUNK = 500
 
 
 def list_reviews(
@@ -47,7 +46,7 @@ def list_reviews(
 
 def find_reviews(workspace: Workspace, ids: Sequence[int]) -> list[Review]:
     wanted, queue = sorted(set(ids)), Reviews(workspace.ledger.database)
-    found = [each for at in range(0, len(wanted), _CHUNK) for each in queue.find(ids=wanted[at : at + _CHUNK])]
+    found = [each for batch in batched(wanted) for each in queue.find(ids=batch)]
     if missing := set(wanted) - {review.id for review in found}:
         raise InvalidRequest(f"There is no record {min(missing)} in review. `catalog-crawler review list` has them.")
     return found

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Select, String, bindparam, func, select
 
+from catalog_crawler.storage.batches import MOST_PARAMETERS
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.tables import approvals, audit, runs, versions
 
-_CHUNK = 500
 _NEWEST_APPROVALS = select(func.max(approvals.c.id)).group_by(approvals.c.source)
 _past = runs.alias("past")
 
@@ -178,7 +178,7 @@ class Overview:
 
 def _is_current(names: Sequence[str] | None) -> ColumnElement[bool]:
     """For many names it gives all, since a statement takes only so many parameters."""
-    is_few = names is not None and len(names) <= _CHUNK
+    is_few = names is not None and len(names) <= MOST_PARAMETERS
     return approvals.c.id.in_(
         _NEWEST_APPROVALS.where(approvals.c.source.in_(names or ())) if is_few else _NEWEST_APPROVALS
     )

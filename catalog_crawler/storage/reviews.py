@@ -7,12 +7,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from catalog_crawler.storage import audit
+from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.database import Database, now
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.tables import metadata, runs
 
 WAITING = "waiting"
-_CHUNK = 500
 
 reviews = sa.Table(
     "reviews",
@@ -123,7 +123,7 @@ class Reviews:
         if corrections:
             detail["changes"] = {name: {"from": first.record[name], "to": new} for name, new in corrections.items()}
         with self._database.writing() as connection:
-            for start in range(0, len(ids), _CHUNK):
-                these = sa.update(reviews).where(reviews.c.id.in_(ids[start : start + _CHUNK]))
+            for batch in batched(ids):
+                these = sa.update(reviews).where(reviews.c.id.in_(batch))
                 connection.execute(these, change | {"corrections": corrections})
             audit.record(connection, by, f"review_{decision}", first.source, **detail)

@@ -18,6 +18,7 @@ from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.transports.mailbox_parts import text_of
 from catalog_crawler.spec.errors import FetchFailed, InvalidRequest, listed, needs_extra, quoted
 from catalog_crawler.spec.mailbox import Mailbox
+from catalog_crawler.storage.batches import batched
 
 CHUNK_BYTES = 2**20
 _MAILS_AT_ONCE = 500
@@ -115,7 +116,7 @@ class Session:
 
     def describe(self, uids: Sequence[int], *items: str) -> Iterator[tuple[int, dict[bytes, Any]]]:
         """Leaves out mail that has gone meanwhile. Any `BODY[...]` comes under the key BODY."""
-        for batch in _batches(uids):
+        for batch in batched(uids, _MAILS_AT_ONCE):
             answers = {uid: _by_plain_keys(answer) for uid, answer in self._client.fetch(batch, items).items()}
             keys = [re.split(r"[.\[]", item)[0].encode() for item in items]
             whole = {uid for uid, answer in answers.items() if all(answer.get(key) is not None for key in keys)}
@@ -145,7 +146,7 @@ class Session:
             raise TransferRefused("the server lacks UIDPLUS, so other mail could be expunged too. Use after: mark_read")
         if spec.move_to and not client.folder_exists(spec.move_to):
             client.create_folder(spec.move_to)
-        for batch in _batches(uids):
+        for batch in batched(uids, _MAILS_AT_ONCE):
             if spec.after == "mark_read":
                 client.add_flags(batch, [b"\\Seen"], silent=True)
             elif can_move:
@@ -178,10 +179,6 @@ class Session:
 
     def _folder_names(self) -> list[str]:
         return sorted(text_of(name) for _, _, name in self._client.list_folders())
-
-
-def _batches(uids: Sequence[int]) -> Iterator[list[int]]:
-    return (list(uids[start : start + _MAILS_AT_ONCE]) for start in range(0, len(uids), _MAILS_AT_ONCE))
 
 
 def _by_plain_keys(answer: dict[bytes, Any]) -> dict[bytes, Any]:
