@@ -1,7 +1,7 @@
 """Published data, for those who use it."""
 
 import logging
-from datetime import UTC, datetime
+from datetime import datetime
 from os import PathLike, fspath
 from typing import Literal
 
@@ -9,11 +9,10 @@ import polars as pl
 
 from catalog_crawler.documents.ordering import in_reading_order
 from catalog_crawler.engine.published import LINEAGE, contract_of, scan_runs, with_accepted
-from catalog_crawler.operations.history import find_run, require_source
+from catalog_crawler.operations.history import find_run, given_time, require_source
 from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.names import MAIN
-from catalog_crawler.storage.database import stamp
 from catalog_crawler.storage.expiry import without_expired
 from catalog_crawler.storage.reviews import Reviews
 from catalog_crawler.storage.runs import RunRecord, State
@@ -64,7 +63,7 @@ def scan(
     if run_id:
         chosen = [_one_run(workspace, name, artifact, run_id, pinned)]
     else:
-        chosen = _choose_runs(workspace, name, artifact, pinned, _instant(as_of) if as_of else None, wants_all)
+        chosen = _choose_runs(workspace, name, artifact, pinned, given_time(as_of) if as_of else None, wants_all)
     contract = contract_of(workspace, (chosen and _ref(chosen[-1], artifact)) or pinned or refs[-1])
     is_default = runs is None and not run_id
     if entry.calendar:
@@ -158,11 +157,3 @@ def _pinned(name: str, refs: list[str], schema: str) -> str:
     if not fitting:
         raise InvalidRequest(f"{name} was never approved with the contract {schema}. {suggest(schema, set(refs))}")
     return fitting[-1]
-
-
-def _instant(moment: datetime | str) -> str:
-    try:
-        parsed = datetime.fromisoformat(str(moment))
-        return stamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
-    except (ValueError, OverflowError):
-        raise InvalidRequest(f"{moment} is not a time. Write it like 2026-07-01T12:00:00Z.") from None

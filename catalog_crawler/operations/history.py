@@ -1,11 +1,13 @@
 """What the ledger knows about sources and runs."""
 
 import json
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from catalog_crawler.spec.errors import InvalidRequest, suggest
+from catalog_crawler.spec.errors import InvalidRequest, quoted, suggest
 from catalog_crawler.storage import audit
+from catalog_crawler.storage.database import stamp
 from catalog_crawler.storage.runs import RunRecord
 from catalog_crawler.storage.triage import read_triage
 from catalog_crawler.storage.workspace import Workspace
@@ -33,6 +35,15 @@ def runs(workspace: Workspace, name: str | None, limit: int) -> list[RunRecord]:
     if name:
         require_source(workspace, name)
     return workspace.ledger.runs.newest(name, limit) if workspace.has_ledger else []
+
+
+def given_time(moment: datetime | str) -> str:
+    """As the ledger writes times. One that names no zone is in UTC."""
+    try:
+        parsed = datetime.fromisoformat(str(moment))
+        return stamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise InvalidRequest(f"{quoted(moment)} is not a time. Write it like 2026-07-01T12:00:00Z.") from None
 
 
 def find_run(workspace: Workspace, run_id: str, source: str | None = None) -> RunRecord:

@@ -5,15 +5,15 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, Literal, get_args
 
 from catalog_crawler.documents.corpus import Corpus, corpora
 from catalog_crawler.documents.embedding import Embedder, require_extra
 from catalog_crawler.documents.upkeep import backlog_of, work_off
+from catalog_crawler.operations.history import given_time
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest, quoted, suggest
 from catalog_crawler.storage import audit
-from catalog_crawler.storage.database import stamp
 from catalog_crawler.storage.indexing import Indexing, Publication, RunIndexing
 from catalog_crawler.storage.workspace import Workspace
 
@@ -60,7 +60,7 @@ def search(
         raise InvalidRequest(f"A query has 1 to {MAX_QUERY:,} characters.")
     if not 0 < limit <= MAX_HITS or mode not in get_args(Mode):
         raise InvalidRequest(f"The limit is 1 to {MAX_HITS}, and the mode is one of: {', '.join(get_args(Mode))}.")
-    first, last = _instant(since), _instant(until)
+    first, last = (given_time(moment) if moment else None for moment in (since, until))
     chosen = _choose([c for c in corpora(workspace) if allowed is None or c.name in allowed], sources, owner)
     runs = (
         _one_run(chosen, run_id) if run_id else [(c, r) for c in chosen for r in (c.wanted if history else c.current)]
@@ -152,14 +152,6 @@ def _one_run(chosen: list[Corpus], part: str) -> list[tuple[Corpus, Publication]
             "is a series or has vectorize: {history: true}."
         )
     return [(corpus, run) for corpus in chosen for run in corpus.wanted if ids[0] in (run.run_id, run.accepted_from)]
-
-
-def _instant(moment: datetime | str | None) -> str | None:
-    try:
-        parsed = datetime.fromisoformat(str(moment)) if moment else None
-        return stamp(parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)) if parsed else None
-    except (ValueError, OverflowError):
-        raise InvalidRequest(f"{quoted(moment)} is not a time. Write it like 2026-07-01T12:00:00Z.") from None
 
 
 def _indexed(workspace: Workspace, runs: list[tuple[Corpus, Publication]]) -> dict[str, Publication]:
