@@ -113,10 +113,6 @@ class Versions:
         with self._database.reading() as connection:
             return list(dict.fromkeys(connection.scalars(query)))
 
-    def all_of(self, name: str) -> list[Version]:
-        """Oldest first."""
-        return self._all(_APPROVED.where(approvals.c.source == name).order_by(approvals.c.id))
-
     def all_current(self) -> list[Version]:
         return self._all(_CURRENT)
 
