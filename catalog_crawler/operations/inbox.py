@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from catalog_crawler.operations import fleet, patches, repairs
 from catalog_crawler.operations.proposals import Proposal
+from catalog_crawler.spec.wording import counted
 from catalog_crawler.storage import attention
 from catalog_crawler.storage.reviews import Reviews
 from catalog_crawler.storage.workspace import Workspace
@@ -68,5 +69,5 @@ def _repairs(workspace: Workspace) -> Iterator[Item]:
 def _about(draft: Proposal) -> str:
     what = f"A change to version {draft.base_version}" if draft.base_version else "A new source"
     count = len(draft.questions)
-    asked = f" It came with {count} question{'s' * (count > 1)}." if count else ""
+    asked = f" It came with {counted(count, 'question')}." if count else ""
     return f"{what}, from {draft.proposer or 'the catalog folder'}.{asked}"

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from catalog_crawler.spec.wording import shortened
+
 
 class CatalogCrawlerError(Exception):
     """A failure whose message names the cause and the next step."""
@@ -63,4 +65,4 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 def quoted(text: object, most: int = 80) -> str:
     """Collected text, made short and inert for a message."""
     shown = "".join(char if char.isprintable() else " " for char in str(text)[: most + 1])
-    return f'"{shown[:most]}…"' if len(shown) > most else f'"{shown}"'
+    return f'"{shortened(shown, most)}"'

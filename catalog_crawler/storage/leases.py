@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, 
 
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.fleet import Fleet, seconds
+from catalog_crawler.spec.wording import counted
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.fleet_tables import Stage, clock, moment, readable, run_queue, schedules
@@ -151,7 +152,7 @@ class Lease:
             self._note_solitude(connection, True)
         if is_blamed and failures >= self.rules.attempts:
             record.diagnosis = (
-                f"{record.diagnosis} It has failed {failures} time{'s' * (failures > 1)}, and is a dead letter: "
+                f"{record.diagnosis} It has failed {counted(failures, 'time')}, and is a dead letter: "
                 f"`catalog-crawler dlq retry {self.run_id}` tries again."
             )
             return change | {"stage": Stage.DEAD, "ended_at": now, "repeats": self._fold(connection, row)}

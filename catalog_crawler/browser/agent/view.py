@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from catalog_crawler.spec.wording import shortened
+
 Node = dict[str, Any] | str
 
 LONGEST_LINE = 600
@@ -91,7 +93,7 @@ class Outliner:
     def _text(self, text: str | None) -> str:
         # Cleaned before it is cut, since half a secret would not be recognised.
         whole = " ".join(self._clean(text or "").split())
-        return whole if len(whole) <= LONGEST_LINE else f"{whole[:LONGEST_LINE]}…"
+        return shortened(whole, LONGEST_LINE)
 
     def _quoted(self, text: str | None) -> str:
         return json.dumps(self._text(text), ensure_ascii=False)

@@ -12,6 +12,7 @@ from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.entry import Entry
 from catalog_crawler.spec.monitoring import Monitors
 from catalog_crawler.spec.names import MAIN
+from catalog_crawler.spec.wording import counted
 from catalog_crawler.storage.incidents import Incident
 from catalog_crawler.storage.runs import Event, RunRecord, State
 
@@ -131,8 +132,7 @@ class Failed(RunMonitor):
         if record.state != State.PUBLISHED:
             return f"Run {record.run_id} found the published rows up to date.{self.examined.advice}"
         how = f", released by {record.decided_by}," if record.decided_by else ""
-        rows = "1 row" if record.records == 1 else f"{record.records:,} rows"
-        return f"Run {record.run_id}{how} published {rows}.{self.examined.advice}"
+        return f"Run {record.run_id}{how} published {counted(record.records, 'row')}.{self.examined.advice}"
 
 
 class Held(Failed):
@@ -160,7 +160,7 @@ class RowCount(RunMonitor):
             rows, counts = tally.rows, [run.rows for run in earlier] or [tally.rows]
             # Between two middle values, the nearer one is the measure.
             usual = min(max(rows, median_low(counts)), median_high(counts))
-            has = f"{'The run' if artifact == MAIN else artifact} has {rows:,} rows"
+            has = f"{'The run' if artifact == MAIN else artifact} has {counted(rows, 'row')}"
             is_fall = rows < usual * (1 - drop) and (usual >= _FEWEST_ROWS or limits.max_row_drop is not None)
             is_rise = rise is not None and rows > max(usual, _FEWEST_ROWS) * (1 + rise)
             if artifact == MAIN and rows < limits.min_rows:

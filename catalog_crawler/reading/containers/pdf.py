@@ -11,6 +11,7 @@ from catalog_crawler.reading.plan import Plan
 from catalog_crawler.reading.table import Table
 from catalog_crawler.spec.containers import Pdf
 from catalog_crawler.spec.errors import Held, InvalidRequest, needs_extra, quoted
+from catalog_crawler.spec.wording import counted
 
 MAX_PAGES = 2000
 # Words whose tops are this close, in points, are on one line.
@@ -53,7 +54,7 @@ class PdfReader:
     def _pages(self, document: Any, body: Body) -> Iterator[Any]:
         numbers = self._spec.pages or range(1, len(document.pages) + 1)
         if max(numbers, default=0) > len(document.pages):
-            raise Held(f"{body} has {len(document.pages)} pages, so no page {max(numbers)}. Check pages.")
+            raise Held(f"{body} has {counted(len(document.pages), 'page')}, so no page {max(numbers)}. Check pages.")
         if len(numbers) > MAX_PAGES:
             raise Held(f"{body} has more than {MAX_PAGES:,} pages, which is the limit. Choose some with pages.")
         for number in numbers:
