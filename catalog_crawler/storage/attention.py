@@ -11,7 +11,7 @@ from catalog_crawler.storage.runs import State
 from catalog_crawler.storage.tables import approvals, repairs, runs
 
 
-def held_runs(database: Database) -> Sequence[Row[Any]]:
+def held_runs(database: Database) -> "Sequence[Row[*tuple[Any, ...]]]":
     """Undecided, newest first. A later good run settles one, unless it was for periods of its own."""
     own, later = runs.c, runs.alias("later").c
     good = select(later.run_id).where(later.source == own.source, later.accepted_from.is_(None))
@@ -33,6 +33,6 @@ def drafts_with_patches(database: Database) -> set[int]:
     return {row[0] for row in _all(database, select(draft_patches.c.draft).where(draft_patches.c.state == "waiting"))}
 
 
-def _all(database: Database, query: "Select[*tuple[Any, ...]]") -> Sequence[Row[Any]]:
+def _all(database: Database, query: "Select[*tuple[Any, ...]]") -> "Sequence[Row[*tuple[Any, ...]]]":
     with database.reading() as connection:
         return connection.execute(query).all()

@@ -9,7 +9,7 @@ from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.tables import model_calls, route_spending
 
 
-def on_models(database: Database, since: str) -> Sequence[Row[Any]]:
+def on_models(database: Database, since: str) -> "Sequence[Row[*tuple[Any, ...]]]":
     """Day, source, model, calls and tokens."""
     own = model_calls.c
     # PostgreSQL does not see that two expressions with parameters are the same.
@@ -19,7 +19,7 @@ def on_models(database: Database, since: str) -> Sequence[Row[Any]]:
         return connection.execute(query.where(own.at >= since).group_by(day, own.source, own.model)).all()
 
 
-def on_routes(database: Database, since: str) -> Sequence[Row[Any]]:
+def on_routes(database: Database, since: str) -> "Sequence[Row[*tuple[Any, ...]]]":
     """Day, source, route and requests."""
     own = route_spending.c
     with database.reading() as connection:

@@ -36,6 +36,7 @@ _OUTLINE = (
 _BASE_STYLE = "html{background:#fff;color:#1a1a1a}body{font-family:sans-serif;margin:16px}td,th{padding:4px 8px}"
 _OWN_STYLE = (
     "[data-cc-label]::before{content:attr(data-cc-label)!important;display:table!important;padding:0 4px!important;"
+    "border-collapse:separate!important;"
     "font:bold 10px/15px sans-serif!important;color:#fff!important;background:var(--cc)!important}"
     "a[data-cc-pick]{all:unset!important;cursor:pointer!important}"
     "a[data-cc-pick]:hover,a[data-cc-pick]:focus{outline:2px solid #1d4ed8!important;background:#dbeafe!important;"

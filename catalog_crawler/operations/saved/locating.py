@@ -18,7 +18,7 @@ def places_of(root: Element, plan: Plan, fields: Collection[str], position: int 
     spec = plan.container
     if not isinstance(spec, Html):
         return {}
-    wanted = {name: found for name in fields if (found := _as_selector(plan.extracts.get(name)))}
+    wanted = {name: selector for name in fields if (selector := _as_selector(plan.extracts.get(name)))}
     by_header = bool(spec.table) or any(isinstance(extract, Column) for extract in plan.extracts.values())
     places: dict[Element, str] = {}
     with suppress(Held):

@@ -39,13 +39,12 @@ class Edits:
 
 def fields_of(source: Source) -> list[FieldEdit]:
     """As they stand, with the entry's overrides."""
-    found = map(source.field, range(len(source.contract.fields)))
-    return [
-        FieldEdit(
-            f.name, f.name, f.type, f.required, f.unit or "", f.format or "", *(b or "" for b in f.range or ("", ""))
-        )
-        for f in found
-    ]
+    found = []
+    for own in map(source.field, range(len(source.contract.fields))):
+        lowest, highest = own.range or (None, None)
+        texts = own.unit or "", own.format or "", lowest or "", highest or ""
+        found.append(FieldEdit(own.name, own.name, own.type, own.required, *texts))
+    return found
 
 
 def settings_of(source: Source) -> dict[str, str]:

@@ -44,7 +44,7 @@ async def _form(request: Request) -> FormData:
 WholeForm = Annotated[FormData, Depends(_form)]
 
 
-def page(request: Request, template: str, status: int = 200, **facts: Any) -> Response:
+def page(request: Request, template: str, status: int = 200, /, **facts: Any) -> Response:
     caller = getattr(request.state, "caller", None)
 
     def here(**changes: object) -> str:
