@@ -11,6 +11,7 @@ import pytest
 from catalog_crawler.storage.database import LedgerError
 from catalog_crawler.storage.runs import Runs
 from catalog_crawler.storage.workspace import Workspace
+from catalog_crawler.storage.zones import RunFolders
 from tests.crawling.helpers import FIELDS, ROWS, answer, in_turn, numbers, published, refused, wait_until
 
 KILLED_AT = """
@@ -98,6 +99,20 @@ def test_disk_that_fills_at_a_later_step(site, space, monkeypatch, method, name)
         patch.setattr(Path, method, full)
         assert "No space left" in refused(space)
     assert published(space) == [1, 2, 3]
+
+
+def test_a_release_that_breaks_down_leaves_the_held_run_as_it_was(backend, site, space, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    space.add("s", site.serve("/d.csv", "n\n1\nbad\n"), FIELDS)
+    run = space.run("s")["run_id"]
+    held = space.cli("show", run, "--json").json
+    assert (held["state"], held["quarantined"]) == ("quarantined", 1)
+    monkeypatch.setattr(RunFolders, "stage", full)
+    done = space.cli("release", run, "--by", "pilots")
+    assert done.code == 1 and "was not released" in done.err and "No space left" in done.err
+    assert space.cli("show", run, "--json").json == held
 
 
 def test_ledger_that_fails_after_the_commit_is_caught_up(site, space, monkeypatch):

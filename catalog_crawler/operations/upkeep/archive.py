@@ -47,7 +47,7 @@ class Writer:
         with file:
             member = self._tar.gettarinfo(arcname=name, fileobj=file)
             member.uid, member.gid, member.uname, member.gname, member.mtime = 0, 0, "", "", int(member.mtime)
-            self._tar.addfile(member, None if member.islnk() else (hashed := _Hashed(file)))  # type: ignore[arg-type]
+            self._tar.addfile(member, None if member.islnk() else (hashed := _Hashed(file)))
         self.sha256[name] = self.sha256[member.linkname] if member.islnk() else hashed.digest.hexdigest()
         self.bytes += member.size
         return True
@@ -62,7 +62,7 @@ class Writer:
 @contextmanager
 def writing(file: IO[bytes], *, compressed: bool) -> Iterator[Writer]:
     options: dict[str, Any] = {"mode": "w:gz", "compresslevel": 6} if compressed else {"mode": "w"}
-    with tarfile.open(fileobj=file, copybufsize=_CHUNK, **options) as tar:
+    with tarfile.open(fileobj=file, **options | {"copybufsize": _CHUNK}) as tar:
         yield Writer(tar)
 
 

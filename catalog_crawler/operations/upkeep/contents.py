@@ -12,6 +12,7 @@ import polars as pl
 from catalog_crawler.operations.upkeep.findings import Checkup
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.main_artifact import MAIN
+from catalog_crawler.storage import integrity
 from catalog_crawler.storage.database import LedgerError
 from catalog_crawler.storage.errors import ZonesError
 from catalog_crawler.storage.expiry import expired, note_expiry
@@ -68,8 +69,11 @@ def _report(checkup: Checkup, record: RunRecord, damage: Damage, *, has_raw: boo
 
 
 def _write_off(checkup: Checkup, record: RunRecord, zone: str) -> str:
-    """Its files stay. Published rows that are in part gone leave `curated/` with the next look at the layout."""
-    note_expiry(checkup.workspace.ledger.database, record.run_id, zone, is_done=True)
+    """Its files stay. Published rows are withdrawn, so that the next run collects them anew if it can."""
+    database = checkup.workspace.ledger.database
+    if zone == "curated" and record.state == State.PUBLISHED:
+        integrity.supersede(database, record.run_id)
+    note_expiry(database, record.run_id, zone, is_done=True)
     return f"Its {'rows' if zone == 'curated' else f'files in {zone}/'} now count as removed."
 
 

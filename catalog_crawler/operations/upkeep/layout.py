@@ -110,13 +110,10 @@ class Layout:
             if folder.key != own:
                 problem = f"{address} is not the run's place, which is {own}."
                 checkup.mend("misplaced_run", run.run_id, problem, partial(self._set_aside, folder))
-            elif run.run_id in self._pruned:
-                problem = f"{address} has rows that count as removed."
-                checkup.mend("misplaced_run", run.run_id, problem, partial(self._set_aside, folder))
             elif run.state == State.SUPERSEDED:
                 problem = "It is superseded, and its rows were in curated/."
                 checkup.mend("misplaced_run", run.run_id, problem, partial(self._move, folder, "superseded"))
-            elif unlisted := folder.parts - listed:
+            elif listed and (unlisted := folder.parts - listed) and run.run_id not in self._pruned:
                 problem = f"{address}/{min(unlisted)} is no part of the run."
                 checkup.mend("unlisted_part", run.run_id, problem, partial(self._set_aside, folder, unlisted))
 
@@ -132,11 +129,8 @@ class Layout:
         if foreign := [key for key in self._foreign if key.endswith(".parquet")]:
             problem = f"{checkup.address(foreign[0])} belongs to no run, and other tools may take it for published."
             checkup.fault("foreign_file", None, problem, "Move it out of curated/.")
-        for run in self._records.values():
-            was_mended = (
-                any(each.run_id == run.run_id for each in checkup.report.findings) if run.quarantined else False
-            )
-            if run.state == State.PUBLISHED and was_mended:
+        for run_id in sorted(self._records.keys() & {each.run_id or "" for each in checkup.report.findings}):
+            if (run := self._records[run_id]).state == State.PUBLISHED:
                 adoption.note_lost_reviews(checkup, run)
         others = [each for zone in ("raw", "quarantine") for each in folders_in(checkup.store, zone, checkup.source)[0]]
         if unknown := [folder for folder in (*others, *self._superseded) if folder.run_id not in self._records]:

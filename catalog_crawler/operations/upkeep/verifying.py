@@ -65,6 +65,7 @@ def verify(
             if not _settle(checkup):
                 problem = "A run is under way, so only the files of finished runs were checked."
                 checkup.note("busy", None, problem, "Verify it again later.")
+    report.findings = list(dict.fromkeys(report.findings))
     return report
 
 
