@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, inspect, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, OperationalError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
+from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest, needs_extra
 
 REVISION = "0007"
 BUSY_SECONDS = 30
@@ -133,8 +133,7 @@ def _postgres() -> ModuleType:
     try:
         from catalog_crawler.storage import postgres
     except ImportError as error:
-        advice = "Run `pip install 'catalog-crawler[postgres]'`."
-        raise InvalidRequest(f"A ledger on PostgreSQL needs psycopg. {advice}") from error
+        raise InvalidRequest(needs_extra("A ledger on PostgreSQL", "postgres")) from error
     return postgres
 
 

@@ -13,7 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.errors import InvalidRequest, needs_extra
 from catalog_crawler.storage.errors import ZonesError
 from catalog_crawler.storage.raw import sha256_of
 
@@ -179,7 +179,7 @@ class Bucket:
         try:
             from botocore.exceptions import BotoCoreError, ClientError
         except ImportError as error:
-            raise InvalidRequest("Zones on S3 need boto3. Run `pip install 'catalog-crawler[aws]'`.") from error
+            raise InvalidRequest(needs_extra("Keeping zones on S3", "aws")) from error
         try:
             yield
         except (BotoCoreError, ClientError) as error:
