@@ -8,12 +8,12 @@ from typing import Any
 
 from sqlalchemy import Select, delete, func, insert, select, update
 
+from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.raw import RawFile
 from catalog_crawler.storage.runs import RunRecord, State
 from catalog_crawler.storage.tables import items, runs
 
-_CHUNK = 500
 _LONGEST_KEY = 500
 _VALIDATORS = ("etag", "last-modified", "date")
 
@@ -51,8 +51,7 @@ class Items:
         query = query.where(items.c.digest.is_not(None)).order_by(runs.c.collected_at, runs.c.run_id)
         keys = list(named := {_key(item): item for item in wanted})
         with self._database.reading() as connection:
-            chunks = (keys[start : start + _CHUNK] for start in range(0, len(keys), _CHUNK))
-            found = (row for chunk in chunks for row in connection.execute(query.where(items.c.item.in_(chunk))))
+            found = (row for batch in batched(keys) for row in connection.execute(query.where(items.c.item.in_(batch))))
             return {named[key]: Seen(*rest) for key, *rest in found}
 
     def restamp(self, seen: Seen, file: RawFile) -> None:

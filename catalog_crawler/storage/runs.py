@@ -9,10 +9,9 @@ from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, sel
 
 from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.storage import audit
+from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.tables import events, runs
-
-_CHUNK = 500
 
 
 class State(StrEnum):
@@ -186,8 +185,8 @@ class Runs:
             rows = connection.execute(query, values).mappings()
             found = {row["run_id"]: RunRecord.from_dict(dict(row)) for row in rows}
             ids = list(found) if with_events else []
-            for start in range(0, len(ids), _CHUNK):
-                of_runs = select(events).where(events.c.run_id.in_(ids[start : start + _CHUNK])).order_by(events.c.id)
+            for batch in batched(ids):
+                of_runs = select(events).where(events.c.run_id.in_(batch)).order_by(events.c.id)
                 for row in connection.execute(of_runs):
                     event = Event(row.kind, row.field, row.response, row.detail, row.artifact)
                     found[row.run_id].drift_events.append(event)
