@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, insert, select, update
 
 from catalog_crawler.spec.main_artifact import MAIN
+from catalog_crawler.spec.wording import counted
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.database import Database
@@ -122,7 +123,7 @@ class RunRecord:
     def __str__(self) -> str:
         rejected = f", {self.quarantined:,} quarantined" if self.quarantined else ""
         others = "".join(f", {a['records']:,} of {name}" for name, a in self.artifacts.items() if a["schema_ref"])
-        rows = f"{self.records:,} rows{others}{rejected}" + (f". {self.diagnosis}" if self.diagnosis else "")
+        rows = f"{counted(self.records, 'row')}{others}{rejected}" + (f". {self.diagnosis}" if self.diagnosis else "")
         outcome = rows if self.state == State.PUBLISHED else self.diagnosis
         return f"{self.source}: {self.state} (run {self.run_id})" + (f": {outcome}" if outcome else "")
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
+from catalog_crawler.spec.wording import counted, shortened
+
 # Each term's words, and its tone.
 TERMS = {
     "healthy": ("Healthy", "good"),
@@ -117,10 +119,6 @@ def cause(text: str | None) -> str:
     return _COMMAND.sub("", text or "").strip() or text or ""
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def ago(moment: str) -> str:
     seconds = (datetime.now(UTC) - _parsed(moment)).total_seconds()
     for length, unit in _UNITS:
@@ -159,7 +157,7 @@ def cadence(schedule: str | None) -> str:
 
 def cell(value: Any, most: int = 300) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text[:most] + "…" * (len(text) > most)
+    return shortened(text, most)
 
 
 def place(found: dict[str, Any]) -> str:
