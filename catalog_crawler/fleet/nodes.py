@@ -11,8 +11,8 @@ import httpx
 
 from catalog_crawler.fleet.scheduler import ALIVE_SECONDS, REPORT_SECONDS, Contact, Scheduler
 from catalog_crawler.fleet.scrapyd import PROJECT, USERNAME
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
-from catalog_crawler.spec.fleet import seconds
 from catalog_crawler.storage.leases import Leases
 from catalog_crawler.storage.members import Member, Members
 from catalog_crawler.storage.schedules import Schedules
@@ -115,7 +115,7 @@ class Keeper:
     def _tend(self, pending: set[str], running: set[str], ended: set[str]) -> None:
         database, rules = self.scheduler.database, self.scheduler.rules
         members, leases = Members(database), Leases(database, rules)
-        with self._contact.judging(seconds(rules.lease)) as is_fair:
+        with self._contact.judging(seconds_in(rules.lease)) as is_fair:
             heard = {member.name: member for member in members.all("worker")}
         if dead := ended & heard.keys():
             self.scheduler.reclaim(leases.take_from(dead))

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pydantic import ValidationError
 
 from catalog_crawler.engine.recovery import reclaim
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import CatalogCrawlerError
-from catalog_crawler.spec.fleet import seconds
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.leases import Lease, LeaseLost, Leases
@@ -95,7 +95,7 @@ class Scheduler:
 
     def sweep(self) -> None:
         leases = Leases(self.database, self.rules)
-        with self._contact.judging(seconds(self.rules.lease)) as is_fair:
+        with self._contact.judging(seconds_in(self.rules.lease)) as is_fair:
             # The ledger is asked either way, to learn whether it answers.
             self._members.all("scheduler")
             expired = leases.take_expired() if is_fair else []

@@ -20,8 +20,8 @@ from catalog_crawler.crawling.runner import QuickToCopy
 from catalog_crawler.crawling.spider import SourceSpider
 from catalog_crawler.engine.recovery import reclaim
 from catalog_crawler.fleet.chores import Chores
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
-from catalog_crawler.spec.fleet import seconds
 from catalog_crawler.spec.timetable import timetable_of
 from catalog_crawler.storage.audit import SYSTEM
 from catalog_crawler.storage.database import now
@@ -101,7 +101,7 @@ class Worker:
         return self._claims_for(0)
 
     def _claims_for(self, ahead: float) -> bool:
-        lifetime = seconds(self._commons.policy.fleet.worker_lifetime)
+        lifetime = seconds_in(self._commons.policy.fleet.worker_lifetime)
         return not self._told_to_stop_at and time.monotonic() - self._born_at < lifetime - min(ahead, lifetime / 4)
 
     @property
@@ -181,7 +181,7 @@ class Worker:
 
     async def _settle(self, lease: Lease, cause: str) -> None:
         """For an attempt that could not record its end. If this cannot either, the lease is left to expire."""
-        give_up = time.monotonic() + 2 * seconds(lease.rules.lease)
+        give_up = time.monotonic() + 2 * seconds_in(lease.rules.lease)
         while not lease.is_settled and time.monotonic() < give_up:
             try:
                 await asyncio.to_thread(reclaim, self._workspace, lease, cause)
@@ -215,8 +215,8 @@ class Worker:
             return
         held = [attempt.lease for attempt in attempts if not attempt.lease.is_settled]
         self._lost = Leases(self._workspace.ledger.database, rules).renew(held)
-        self._members.report("worker", self._name, seconds(rules.lease), runs=len(held), is_claiming=is_claiming)
-        self._next_beat, self._was_claiming = moment + seconds(rules.lease) / 6, is_claiming
+        self._members.report("worker", self._name, seconds_in(rules.lease), runs=len(held), is_claiming=is_claiming)
+        self._next_beat, self._was_claiming = moment + seconds_in(rules.lease) / 6, is_claiming
 
     def _end_if_stalled(self) -> None:
         if time.monotonic() - self._turned_at > _STALL_SECONDS:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from catalog_crawler.spec.base import Duration, Model, default_tag, mistake_at, parse_duration
+from catalog_crawler.spec.base import Duration, Model, default_tag, mistake_at, seconds_in
 from catalog_crawler.spec.secrets import Reference
 
 
@@ -31,7 +31,7 @@ class NovaAct(_Agent):
 
     @property
     def seconds(self) -> float:
-        return parse_duration(self.timeout).total_seconds()
+        return seconds_in(self.timeout)
 
     @model_validator(mode="after")
     def _has_time(self) -> Self:

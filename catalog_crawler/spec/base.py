@@ -103,6 +103,10 @@ def parse_duration(text: str) -> timedelta:
     raise ValueError(f'"{text}" is not a duration. Write it like 30s, 15m, 1h, 1d or PT15M.')
 
 
+def seconds_in(duration: str) -> float:
+    return parse_duration(duration).total_seconds()
+
+
 def _as_written(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from catalog_crawler.spec.base import Duration, checked_by, mistake_at, parse_duration
+from catalog_crawler.spec.base import Duration, checked_by, mistake_at, seconds_in
 from catalog_crawler.spec.location import Location
 from catalog_crawler.spec.placeholders import PLACEHOLDER
 from catalog_crawler.spec.secrets import Reference
@@ -61,7 +61,7 @@ class SharedFolder(FileLocation):
 
     @model_validator(mode="after")
     def _settles_forwards(self) -> Self:
-        if parse_duration(self.settle).total_seconds() < 0:
+        if seconds_in(self.settle) < 0:
             raise mistake_at(("settle",), "cannot be negative. Write it like 30s or 5m.")
         return self
 

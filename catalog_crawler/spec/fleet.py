@@ -4,16 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from catalog_crawler.spec.base import Model, Text, checked_by, parse_duration
+from catalog_crawler.spec.base import Model, Text, checked_by, seconds_in
 
 
 def _check_span(text: str) -> None:
-    if seconds(text) < 1:
+    if seconds_in(text) < 1:
         raise ValueError("must be 1s or more.")
-
-
-def seconds(span: str) -> float:
-    return parse_duration(span).total_seconds()
 
 
 Span = Annotated[Text, checked_by(_check_span)]
@@ -36,4 +32,4 @@ class Fleet(Model):
     )
 
     def wait_after(self, failures: int) -> float:
-        return min(seconds(self.backoff) * 2.0 ** (failures - 1), seconds(self.longest_backoff))
+        return min(seconds_in(self.backoff) * 2.0 ** (failures - 1), seconds_in(self.longest_backoff))

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, parse_duration
+from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, seconds_in
 
 Purpose = Literal["healing", "extraction", "agent", "authoring"]
 
@@ -50,7 +50,7 @@ class Route(Model):
 
     @property
     def seconds(self) -> float:
-        return parse_duration(self.timeout).total_seconds()
+        return seconds_in(self.timeout)
 
     @model_validator(mode="after")
     def _keys_suit_the_provider(self) -> Self:

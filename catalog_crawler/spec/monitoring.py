@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, parse_duration
+from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, seconds_in
 from catalog_crawler.spec.secrets import Named, Reference, TextOrReference
 
 # The kinds of incident that an entry may ignore. A failed or held run is always one.
@@ -15,7 +15,7 @@ CHANNELS = ("email", "slack", "webhook")
 
 
 def _check_limit(text: str) -> None:
-    if parse_duration(text).total_seconds() <= 0:
+    if seconds_in(text) <= 0:
         raise ValueError("a limit is longer than 0. To turn the check off, name it under ignore.")
 
 

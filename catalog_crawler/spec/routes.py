@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, StringConstraints, model_validator
 
-from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, parse_duration
+from catalog_crawler.spec.base import Duration, Model, checked_by, mistake_at, seconds_in
 from catalog_crawler.spec.errors import quoted, suggest
 from catalog_crawler.spec.secrets import Reference, TextOrReference, references_in
 
@@ -37,7 +37,7 @@ def _check_country(text: str) -> None:
 
 
 def _check_positive(text: str) -> None:
-    if parse_duration(text).total_seconds() <= 0:
+    if seconds_in(text) <= 0:
         raise ValueError("leaves no time. Write it like 30s or 15m.")
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from catalog_crawler.spec.base import Model, Text, Zone, checked_by, parse_duration
+from catalog_crawler.spec.base import Model, Text, Zone, checked_by, seconds_in
 
 
 def _check_when(text: str) -> None:
@@ -14,7 +14,7 @@ def _check_when(text: str) -> None:
 
 
 def _check_jitter(text: str) -> None:
-    if parse_duration(text).total_seconds() < 0:
+    if seconds_in(text) < 0:
         raise ValueError("cannot be negative.")
 
 

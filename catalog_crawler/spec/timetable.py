@@ -8,7 +8,7 @@ from datetime import UTC, tzinfo
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from catalog_crawler.spec.base import parse_duration, parse_zone
+from catalog_crawler.spec.base import parse_zone, seconds_in
 from catalog_crawler.spec.errors import quoted
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Timetable:
     @classmethod
     def of(cls, name: str, when: str, timezone: str | None = None, jitter: str | None = None) -> "Timetable":
         rule = parse_rule(when)
-        spread = parse_duration(jitter).total_seconds() if jitter else rule if isinstance(rule, int) else 0
+        spread = seconds_in(jitter) if jitter else rule if isinstance(rule, int) else 0
         share = int.from_bytes(hashlib.sha256(name.encode()).digest()[:4]) / 2**32
         # In eighths of a second, which floats add exactly.
         return cls(rule, parse_zone(timezone) if timezone else UTC, int(share * spread * 8) / 8)

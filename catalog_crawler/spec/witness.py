@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from catalog_crawler.spec.base import Duration, Model, default_tag, parse_duration
+from catalog_crawler.spec.base import Duration, Model, default_tag, seconds_in
 
 Kind = Literal["layout", "agent"]
 Response = Literal["publish", "hold"]
@@ -49,5 +49,5 @@ def strictest(*settings: Witness | None) -> Terms | None:
         any(setting.on_unavailable == "hold" for setting in given),
         any(setting.on_inconclusive == "hold" for setting in given),
         max(setting.max_pages for setting in given),
-        max(parse_duration(setting.timeout).total_seconds() for setting in given),
+        max(seconds_in(setting.timeout) for setting in given),
     )

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Column, Connection, Double, Integer, String, Table, delete, insert, select, update
 
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.policy import BreakerPolicy
 from catalog_crawler.storage.database import Database
 from catalog_crawler.storage.tables import metadata
@@ -61,9 +61,9 @@ class Breakers:
                 breaker.first_at or moment,
                 moment,
             )
-            has_lasted = moment - breaker.first_at >= parse_duration(rule.lasting).total_seconds()
+            has_lasted = moment - breaker.first_at >= seconds_in(rule.lasting)
             if breaker.failures >= rule.failures and has_lasted:
-                first = parse_duration(rule.open_for).total_seconds()
+                first = seconds_in(rule.open_for)
                 breaker.open_until = moment + min(first * 2 ** min(breaker.openings, 32), max(first, LONGEST_OPEN))
                 breaker.openings, breaker.trial_until = breaker.openings + 1, 0
             connection.execute(change, asdict(breaker))

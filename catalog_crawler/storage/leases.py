@@ -10,8 +10,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
 
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import CatalogCrawlerError
-from catalog_crawler.spec.fleet import Fleet, seconds
+from catalog_crawler.spec.fleet import Fleet
 from catalog_crawler.spec.wording import counted
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database
@@ -251,7 +252,7 @@ class Leases:
         return [Lease(self._database, self._rules, token, row, now) for row in rows]
 
     def _until(self, now: float) -> float:
-        return now + seconds(self._rules.lease)
+        return now + seconds_in(self._rules.lease)
 
 
 def is_leased(database: Database, run_id: str) -> bool:

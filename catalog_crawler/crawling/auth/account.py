@@ -11,7 +11,7 @@ from typing import Any
 
 from catalog_crawler.crawling.addresses import origin_of
 from catalog_crawler.crawling.secrets.keyring import Keyring
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import FetchFailed
 from catalog_crawler.spec.placeholders import PLACEHOLDER
 from catalog_crawler.storage.private import Private
@@ -24,7 +24,7 @@ class Account:
         self._reference: str = getattr(entry.auth, "secret", "")
         self._username: str = getattr(entry.auth, "username", None) or ""
         self._file = private.file("account", server, self._username)
-        self._cooling = parse_duration(keyring.policy.secrets.retry_refused_after).total_seconds()
+        self._cooling = seconds_in(keyring.policy.secrets.retry_refused_after)
         self._began = time.time()
 
     @asynccontextmanager

@@ -18,7 +18,7 @@ from catalog_crawler.crawling.flows.surfer import whole_address
 from catalog_crawler.crawling.requests import COLLECTED, WRITTEN, Ask
 from catalog_crawler.reading.body import Body
 from catalog_crawler.reading.containers.markup import Element, parse_html, readable_text
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.flow.actions import Wait
 from catalog_crawler.spec.flow.targets import State, Target
 from catalog_crawler.storage.raw import RawFile
@@ -63,7 +63,7 @@ class PlainSurfer:
             if clause := await unmet(self, deed):
                 raise StateUnmet(f"On {self.url}, {clause}. Check the page; if a script draws it, set render: true.")
         elif isinstance(deed, Wait):
-            await asyncio.sleep(parse_duration(deed.time or "0s").total_seconds())
+            await asyncio.sleep(seconds_in(deed.time or "0s"))
         else:
             raise StepFailed("It is no link, and only a browser can click it. Set render: true.")
 

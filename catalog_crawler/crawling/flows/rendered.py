@@ -30,7 +30,7 @@ from catalog_crawler.crawling.flows.moves import Capture, Deed, Enter, Lane, Loa
 from catalog_crawler.crawling.flows.responses import Responses, capture_of
 from catalog_crawler.crawling.flows.surfer import rows_shown, whole_address
 from catalog_crawler.reading.containers.markup import parse_html
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.flow.actions import BaseAction, Download, Wait
 from catalog_crawler.spec.flow.graph import Flow
@@ -111,7 +111,7 @@ class BrowserSurfer:
         elif isinstance(deed, Instruction):
             await self._means.instruct(self, deed, spared)
         elif isinstance(deed, Wait):
-            await asyncio.sleep(parse_duration(deed.time or "0s").total_seconds())
+            await asyncio.sleep(seconds_in(deed.time or "0s"))
         elif isinstance(deed, LoadAll):
             self._list = await load_all(self._hands, deed, self.limit)
         elif isinstance(deed, Open | Enter):

@@ -21,7 +21,7 @@ from catalog_crawler.crawling.http import SPOOL_TO, SPOOLED
 from catalog_crawler.crawling.routes.bright_data import BrightDataApi, NoAnswer
 from catalog_crawler.crawling.routes.carrier import Setting
 from catalog_crawler.crawling.routes.faults import RouteFailed, VendorBusy
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed
 from catalog_crawler.spec.routes import Dataset
 
@@ -34,7 +34,7 @@ _ERROR_RECORD = re.compile(rb'"error_code"\s*:\s*"([^"]{1,100})"')
 class DatasetCarrier(BrightDataApi[Dataset]):
     def __init__(self, name: str, route: Dataset, setting: Setting) -> None:
         super().__init__(name, route, setting)
-        self._ledger, self._wait = setting.ledger, parse_duration(route.wait).total_seconds()
+        self._ledger, self._wait = setting.ledger, seconds_in(route.wait)
         self._downloaded: set[str] = set()
 
     async def send(self, request: Request, direct: Download) -> Response:
@@ -42,7 +42,7 @@ class DatasetCarrier(BrightDataApi[Dataset]):
         inputs = [{"url": request.url, **entry.unblocking.inputs}]
         key = hashlib.sha256(json.dumps([entry.name, self.name, self.route.dataset_id, inputs]).encode()).hexdigest()
         await self.secret(self.route.api_key)
-        resumable = parse_duration(self.route.resume_within).total_seconds()
+        resumable = seconds_in(self.route.resume_within)
         job = self._ledger.claim_job(key, unknown_for=self._wait, known_for=resumable)
         if job and not job.snapshot:
             raise self._in_doubt(job.triggered_at, "")

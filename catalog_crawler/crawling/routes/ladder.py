@@ -9,7 +9,7 @@ from uuid import uuid4
 from catalog_crawler.browser.launch import find_browser, require_extra
 from catalog_crawler.crawling.routes.blocks import Kind
 from catalog_crawler.crawling.routes.carrier import Carrier, Setting
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.errors import FetchFailed, needs_extra
 from catalog_crawler.spec.routes import (
     BROWSER,
@@ -45,7 +45,7 @@ class Ladder:
         self.stopped: str | None = None
         self._has_delivered = False
         self._choice = None if self.is_plain else self._ledger.choice(self._source)
-        patience = parse_duration(policy.retry_cheaper_after).total_seconds()
+        patience = seconds_in(policy.retry_cheaper_after)
         self._holds_choice = bool(self._choice and time.time() - self._choice.since < patience)
         if self.dataset:
             self._prepare(self.dataset)

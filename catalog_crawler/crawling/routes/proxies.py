@@ -17,7 +17,7 @@ from catalog_crawler.crawling.http import SPOOLED
 from catalog_crawler.crawling.pacing import retry_after_seconds
 from catalog_crawler.crawling.routes.carrier import Carrier, Setting, new_session
 from catalog_crawler.crawling.routes.faults import ProxyFailed, RouteFailed, VendorBusy
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.routes import ProxyPool
 
 # A site that blocks so many addresses of a pool is not blocking by address.
@@ -89,7 +89,7 @@ class ProxyCarrier(Carrier[ProxyPool]):
         return _Exit(self._left.pop(0)) if self._left else None
 
     def _rest(self, exit_: _Exit, host: str) -> None:
-        self.setting.ledger.rest(self.name, exit_.proxy, host, parse_duration(self.route.rest).total_seconds())
+        self.setting.ledger.rest(self.name, exit_.proxy, host, seconds_in(self.route.rest))
 
     def _doubt(self, exit_: _Exit, host: str) -> None:
         """The proxy or the site may be at fault. The retry takes another, unless this one has worked or is the last."""

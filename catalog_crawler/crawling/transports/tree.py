@@ -16,7 +16,7 @@ from catalog_crawler.crawling.transports import files
 from catalog_crawler.crawling.transports.files import FileHandler, Intake, Missing, path_of, readable, url_of
 from catalog_crawler.crawling.transports.sessions import ConnectionLost, Node, Pool, Session, TurnedDown
 from catalog_crawler.crawling.transports.settling import Settling, is_temporary
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import seconds_in
 from catalog_crawler.spec.discovery_base import Selection
 from catalog_crawler.spec.errors import FetchFailed, listed, quoted
 from catalog_crawler.spec.file_transports import SharedFolder
@@ -31,7 +31,7 @@ MOST_FOLDERS = 10_000
 class TreeHandler(FileHandler):
     def prepare(self) -> None:
         assert isinstance(self._entry.transport, SharedFolder)
-        self._settling = Settling(parse_duration(self._entry.transport.settle).total_seconds())
+        self._settling = Settling(seconds_in(self._entry.transport.settle))
         self._pools: dict[str, Pool] = {}
         self._watched: dict[str, Node] = {}
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from catalog_crawler.spec.base import parse_duration
+from catalog_crawler.spec.base import parse_duration, seconds_in
 from catalog_crawler.spec.built_in import DOCUMENT
 from catalog_crawler.spec.monitoring import Monitors
 from catalog_crawler.spec.timetable import Timetable
@@ -95,7 +95,7 @@ class Enrolled:
         if self.is_resting or "stale" in outline.limits.ignore:
             return None
         if limit := outline.limits.stale_after:
-            return start + parse_duration(limit).total_seconds()
+            return start + seconds_in(limit)
         if (slot := outline.slot_after(start)) is None:
             return None
         return slot + min(max(2 * min(outline.gaps, default=_MOST_GRACE), _LEAST_GRACE), _MOST_GRACE)

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from catalog_crawler.spec.base import Duration, Model, Text, mistake_at, parse_duration
+from catalog_crawler.spec.base import Duration, Model, Text, mistake_at, seconds_in
 from catalog_crawler.spec.errors import quoted
 from catalog_crawler.spec.flow.targets import State, Target
 from catalog_crawler.spec.secrets import Reference
@@ -123,7 +123,7 @@ class Wait(BaseAction):
     def _has_an_end(self) -> Self:
         if not (self.time or self.expect):
             raise ValueError("give expect, or time.")
-        if self.time and not 0 <= parse_duration(self.time).total_seconds() <= 3600:
+        if self.time and not 0 <= seconds_in(self.time) <= 3600:
             raise mistake_at(("time",), "is from 0s to 1h.")
         return self
 
