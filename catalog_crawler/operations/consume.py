@@ -15,7 +15,7 @@ from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.expiry import without_expired
 from catalog_crawler.storage.reviews import Reviews
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import VISIBLE, RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -143,7 +143,7 @@ def _choose_runs(
 def _one_run(workspace: Workspace, name: str, artifact: str, run_id: str, pinned: str | None) -> RunRecord:
     run = find_run(workspace, run_id, name)
     run = find_run(workspace, run.same_as) if run.same_as else run
-    if run.state not in (State.PUBLISHED, State.SUPERSEDED):
+    if run.state not in VISIBLE:
         raise InvalidRequest(f"Run {run.run_id} is {run.state}, so it has no published rows.")
     if (ref := _ref(run, artifact)) is None:
         raise InvalidRequest(f"Run {run.run_id} did not publish {artifact}. Choose a later run, or reprocess it.")

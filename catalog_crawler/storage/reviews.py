@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.batches import batched
 from catalog_crawler.storage.database import Database, now
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import VISIBLE, RunRecord, State
 from catalog_crawler.storage.tables import metadata, runs
 
 WAITING = "waiting"
@@ -30,15 +30,14 @@ reviews = sa.Table(
 )
 
 _linked = runs.alias("linked")
-_VISIBLE = (State.PUBLISHED, State.SUPERSEDED)
 # An acceptance counts once its run is published, so a kill in between leaves the record waiting.
 _STATE = sa.case(
-    ((reviews.c.decision == "rejected") | _linked.c.state.in_(_VISIBLE), reviews.c.decision),
+    ((reviews.c.decision == "rejected") | _linked.c.state.in_(VISIBLE), reviews.c.decision),
     (runs.c.state == State.SUPERSEDED, "superseded"),
     else_=WAITING,
 )
 _OF_PUBLISHED_RUNS = reviews.join(
-    runs, (runs.c.run_id == reviews.c.run_id) & (runs.c.attempt == reviews.c.attempt) & runs.c.state.in_(_VISIBLE)
+    runs, (runs.c.run_id == reviews.c.run_id) & (runs.c.attempt == reviews.c.attempt) & runs.c.state.in_(VISIBLE)
 ).outerjoin(_linked, _linked.c.run_id == reviews.c.published_in)
 
 
@@ -108,7 +107,7 @@ class Reviews:
     def linked_runs(self, source: str) -> list[tuple[str, str]]:
         """The id of each run that accepted records were added to, with that of the run that has them, oldest first."""
         query = sa.select(reviews.c.run_id, _linked.c.run_id).select_from(_OF_PUBLISHED_RUNS).distinct()
-        query = query.where(reviews.c.source == source, _linked.c.state.in_(_VISIBLE)).order_by(_linked.c.run_id)
+        query = query.where(reviews.c.source == source, _linked.c.state.in_(VISIBLE)).order_by(_linked.c.run_id)
         with self._database.reading() as connection:
             return [(added_to, linked) for added_to, linked in connection.execute(query)]
 

@@ -25,6 +25,9 @@ class State(StrEnum):
     SUPERSEDED = "superseded"
 
 
+# The states of a run whose rows have been published.
+VISIBLE = (State.PUBLISHED, State.SUPERSEDED)
+
 # Those that every run makes are built once, since building a statement takes longer than running it.
 _OF_SOURCE = select(runs).where(runs.c.source == bindparam("source"))
 _IN_STATE = _OF_SOURCE.where(runs.c.state.in_(bindparam("states", expanding=True)))

@@ -16,7 +16,7 @@ from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.spec.witness import Terms
 from catalog_crawler.storage.raw import RawFile
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import VISIBLE, RunRecord, State
 from catalog_crawler.storage.testimony import Counts, Testimony, last_said
 from catalog_crawler.storage.workspace import Workspace
 
@@ -211,5 +211,5 @@ def _is_last_word(said: Testimony, _: State) -> bool:
 
 
 def _was_seen(said: Testimony, state: State) -> bool:
-    is_published = state in (State.PUBLISHED, State.SUPERSEDED)
+    is_published = state in VISIBLE
     return is_published and said.verdict != Outcome.UNAVAILABLE and said.url is not None
