@@ -8,6 +8,7 @@ from typing import Self
 from uuid import uuid4
 
 from catalog_crawler.llm.question import Answer, NoAnswer, Question, Reply
+from catalog_crawler.spec.errors import needs_extra
 from catalog_crawler.spec.models import Purpose, Route
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.storage.ledger import Ledger
@@ -109,7 +110,7 @@ class Door:
 
 def _check_installed(route: Route) -> None:
     if not all(find_spec(package) for package in ("pydantic_ai", _CLIENT_PACKAGES[route.provider])):
-        raise NoAnswer('The libraries that call models are missing. Run: pip install "catalog-crawler[models]"')
+        raise NoAnswer(needs_extra("Calling a model", "models"))
 
 
 def _api_key(route: Route) -> str | None:

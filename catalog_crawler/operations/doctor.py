@@ -17,7 +17,7 @@ from catalog_crawler.crawling.secrets.stores import as_text, read_bytes
 from catalog_crawler.operations.history import known_sources, require_source
 from catalog_crawler.spec.auth import HttpAuth
 from catalog_crawler.spec.entry import Entry
-from catalog_crawler.spec.errors import CatalogCrawlerError
+from catalog_crawler.spec.errors import CatalogCrawlerError, needs_extra
 from catalog_crawler.spec.policy import Policy
 from catalog_crawler.spec.routes import BROWSER
 from catalog_crawler.spec.secrets import references_in
@@ -218,4 +218,4 @@ def _missing_browser(entry: Entry) -> Iterator[Finding]:
 def _missing_extras(source: str, needed: list[str]) -> Iterator[Finding]:
     for name in needed:
         if find_spec(EXTRAS[name].module) is None:
-            yield Finding(source, "extra", f"The extra {name} is missing: pip install 'catalog-crawler[{name}]'.")
+            yield Finding(source, "extra", needs_extra("It", name))

@@ -14,7 +14,7 @@ from catalog_crawler.reading.containers import reader_for
 from catalog_crawler.reading.containers.header import Row
 from catalog_crawler.reading.table import POSITION
 from catalog_crawler.spec.containers import Spreadsheet
-from catalog_crawler.spec.errors import Held, InvalidRequest, listed, quoted
+from catalog_crawler.spec.errors import Held, InvalidRequest, listed, needs_extra, quoted
 
 _WITHOUT_HEADER = 0.1
 _PAGES_SURVEYED = 3
@@ -93,7 +93,7 @@ def _survey(body: Body) -> tuple[list[int], int, bool]:
         import pdfplumber
         from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
     except ImportError:
-        raise InvalidRequest("A PDF needs an extra: pip install 'catalog-crawler[pdf]'.") from None
+        raise InvalidRequest(needs_extra("A PDF", "pdf")) from None
     try:
         with pdfplumber.open(body.path) as document:
             pages = document.pages[:_PAGES_SURVEYED]
