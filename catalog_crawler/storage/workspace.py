@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_crawler.spec.errors import InvalidRequest
@@ -18,7 +18,7 @@ from catalog_crawler.storage.memos import Memos
 from catalog_crawler.storage.pairing import MARKER, require_pair
 from catalog_crawler.storage.private import Private
 from catalog_crawler.storage.stored import read_stored
-from catalog_crawler.storage.zones import ZONES, RunFolders, Zones
+from catalog_crawler.storage.zones import RunFolders, Zones
 
 if TYPE_CHECKING:
     from catalog_crawler.spec.policy import Policy
@@ -103,13 +103,6 @@ class Workspace(Catalog):
         """Raises unless they are the ledger's own, and can be written."""
         if self.ledger:
             self.zones.try_out()
-
-    def stored_file(self, name: str) -> Path:
-        """A file of the zones, such as a witness's picture, on this machine. It may not exist."""
-        steps = PurePosixPath(name).parts
-        if not steps or steps[0] not in ZONES or ".." in steps:
-            raise InvalidRequest(f"{name} is not a file of the zones.")
-        return self.zones.file(name)
 
     def policy(self, by: str = SYSTEM) -> Policy:
         return self.ledger.versions.policy(self.policy_document(), by)

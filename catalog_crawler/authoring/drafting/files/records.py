@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,14 +64,6 @@ def of_json(body: Body, start: str, encoding: str | None) -> list[Sketch]:
     return sketches_in(document, str(body))
 
 
-def sketch_json(document: Any, examples: Mapping[str, str] = {}) -> Sketch:
-    """The likeliest records, or those that hold the most of the examples' values."""
-    places = [candidate.place for candidate in candidates_in(document)] or [_whole(document, "The answer")]
-    texts = [cell_text(place.nodes) or "" if examples else "" for place in places]
-    held = [sum(value in text for value in examples.values()) for text in texts]
-    return sketch_at(places[held.index(max(held))])
-
-
 def sketches_in(document: Any, where: str) -> list[Sketch]:
     if is_headed_list(document) and document[1]:
         sketch = sketch_at(Place((EACH,), document[1], []))
@@ -130,7 +122,8 @@ def _places(place: Place) -> Iterator[Place]:
     if len(place.keys) >= _MOST_DEPTH:
         return
     nodes = [_opened(node) for node in place.nodes] if not place.depth else place.nodes
-    lists, objects = ([node for node in nodes if isinstance(node, kind)] for kind in (list, dict))
+    lists = [node for node in nodes if isinstance(node, list)]
+    objects = [node for node in nodes if isinstance(node, dict)]
     if lists:
         yield from _places(place.below(EACH, [item for one in lists for item in one]))
     elif objects and _are_keyed(objects):
@@ -185,4 +178,4 @@ def _weight(place: Place) -> float:
     names = [name_of(key) for key in place.keys if isinstance(key, str)]
     factor = 0.1 if any(map(_ASIDE.fullmatch, names)) else 2 if names and _DATA.fullmatch(names[-1]) else 1
     lists = place.keys.count(EACH) + bool(columns)
-    return cells * len(place.nodes) / len(nodes) * factor / _NESTING_PENALTY ** max(lists - 1, 0)
+    return float(cells * len(place.nodes) / len(nodes) * factor / _NESTING_PENALTY ** max(lists - 1, 0))
