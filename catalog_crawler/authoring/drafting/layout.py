@@ -7,6 +7,7 @@ from typing import Any
 from catalog_crawler.authoring.drafting.sketch import Question
 from catalog_crawler.authoring.writing import block_lines, item_lines
 from catalog_crawler.spec.approval import INCOMPLETE, QUESTION
+from catalog_crawler.spec.wording import counted
 
 _WIDTH = 116
 _ENTRY_ORDER = ("name", "owner", "pattern", "transport", "auth", "discovery", "container", "columns", "steps")
@@ -36,7 +37,7 @@ def entry_text(entry: dict[str, Any], questions: Sequence[Question]) -> str:
 
 
 def contract_text(contract: dict[str, Any], questions: Sequence[Question], rows: int) -> str:
-    basis = f"# Inferred from a sample of {rows:,} row{'s' * (rows != 1)}. Tighten the ranges to what you know."
+    basis = f"# Inferred from a sample of {counted(rows, 'row')}. Tighten the ranges to what you know."
     lines = [_editor_hint("contract"), basis]
     places = tuple(f"fields.{field['name']}." for field in contract["fields"])
     homeless = [one for one in questions if one.key.startswith("fields.") and not f"{one.key}.".startswith(places)]
