@@ -25,6 +25,15 @@ def recover(workspace: Workspace, source: str) -> None:
         time.sleep(POLL_SECONDS)
 
 
+def recover_if_idle(workspace: Workspace, source: str) -> None:
+    """Waits for nothing: whoever has the source's lock has recovered it."""
+    if (lock := workspace.lock(source)).acquire(wait=False):
+        try:
+            try_to_recover(workspace, source)
+        finally:
+            lock.release()
+
+
 def try_to_recover(workspace: Workspace, source: str) -> bool:
     """With the source's lock held, a `running` run has no process unless it has a lease. False while one does."""
     if not (running := workspace.ledger.runs.in_state(source, State.RUNNING)):

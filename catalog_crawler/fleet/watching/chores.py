@@ -71,14 +71,10 @@ def _close_killed_runs(workspace: Workspace) -> None:
     """A leased run is the sweeper's. Any other that is `running` while its source's lock is free has no process."""
     database = workspace.ledger.database
     for name in Overview(database).running_sources() - leased_sources(database):
-        from catalog_crawler.engine.recovery import try_to_recover
+        from catalog_crawler.engine.recovery import recover_if_idle
 
         with _on_its_own(name):
-            if (lock := workspace.lock(name)).acquire(wait=False):
-                try:
-                    try_to_recover(workspace, name)
-                finally:
-                    lock.release()
+            recover_if_idle(workspace, name)
 
 
 def _follow_the_trail(workspace: Workspace, policy: Policy, give_up: float) -> None:

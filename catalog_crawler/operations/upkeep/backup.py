@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from catalog_crawler.engine.recovery import try_to_recover
+from catalog_crawler.engine.recovery import recover_if_idle
 from catalog_crawler.operations.upkeep import archive
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.storage import audit, integrity, private
@@ -96,11 +96,7 @@ def _require_possible(workspace: Workspace, target: Path) -> None:
 def _close_killed_runs(workspace: Workspace) -> None:
     """One of them may have committed."""
     for source in Overview(workspace.ledger.database).running_sources():
-        if (lock := workspace.lock(source)).acquire(wait=False):
-            try:
-                try_to_recover(workspace, source)
-            finally:
-                lock.release()
+        recover_if_idle(workspace, source)
 
 
 def _copy_ledger(workspace: Workspace, copy: Path) -> None:
