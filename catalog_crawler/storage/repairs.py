@@ -8,13 +8,13 @@ from sqlalchemy import ColumnElement, delete, insert, select, update
 from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.database import Database, now
-from catalog_crawler.storage.runs import State
+from catalog_crawler.storage.runs import VISIBLE, State
 from catalog_crawler.storage.tables import baselines, repair_uses, repairs, runs
 
 _PUBLISHED_BASELINES = (
     select(baselines)
     .join(runs)
-    .where(runs.c.state.in_((State.PUBLISHED, State.SUPERSEDED)))
+    .where(runs.c.state.in_(VISIBLE))
     .order_by(runs.c.collected_at.desc(), runs.c.run_id.desc())
     .limit(1)
 )
