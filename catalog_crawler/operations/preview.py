@@ -54,7 +54,7 @@ def preview(
         raise InvalidRequest(f"--step goes from 0, the container's table, to {steps} for {name}.")
     arguments = declared(source.entry)
     arguments |= {key: value for key, value in (params or {}).items() if key in arguments and inputs}
-    values = {**arguments, **(params or {})}
+    values: dict[str, str | None] = {**arguments, **(params or {})}
     with _saved(source, sample) if sample else _files(workspace, source, inputs, run_id, values) as files:
         arguments |= find_run(workspace, run_id).arguments if run_id else {}
         if inputs and source.entry.flow:

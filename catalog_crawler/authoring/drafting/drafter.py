@@ -73,7 +73,8 @@ def draft_sketch(sketch: Sketch, files: Sequence[RawFile], name: str) -> Draft:
     if reasons := _reasons(proof):
         notes.append(f"{len(reasons):,} of the sample's rows would be quarantined. The first: {reasons[0]}.")
     texts = layout.entry_text(entry, questions), layout.contract_text(contract, questions, len(proof.rows))
-    source = Source.from_documents(*(Document.parse(f"the draft of {name}", text) for text in texts))
+    written_entry, written_contract = (Document.parse(f"the draft of {name}", text) for text in texts)
+    source = Source.from_documents(written_entry, written_contract)
     return Draft(name, entry, contract, source, *texts, questions, notes, proof.rows, len(reasons))
 
 

@@ -91,11 +91,11 @@ def _spellings(label: str, texts: pl.Series) -> list[tuple[dict[str, Any], bool]
         first, last = (texts.str.extract(pattern).n_unique() for pattern in (r"^(\d+)", r"^\d+\.\d+\.(\d+)"))
         orders = [orders[0], *orders[2:] * (first < last)]
     formats = [order.replace(" ", day[1]) for order in orders]
-    found = {}
+    readings: dict[str, tuple[dict[str, Any], bool]] = {}
     for start, clock in product(formats, _CLOCKS if ":" in texts[0] else [""]):
-        if start not in found and (reading := _reading(texts, {"format": start + clock})):
-            found[start] = reading
-    return list(found.values())
+        if start not in readings and (reading := _reading(texts, {"format": start + clock})):
+            readings[start] = reading
+    return list(readings.values())
 
 
 def _reading(texts: pl.Series, keys: dict[str, str]) -> tuple[dict[str, Any], bool] | None:

@@ -119,7 +119,7 @@ def _signs(finding: Finding, rows: int) -> Onward:
 
 def _said_once(body: Body, encoding: str | None) -> dict[str, str]:
     """What an XML document says near its root, outside whatever repeats."""
-    level, said = [parse_xml(body.text(encoding, markup=True), body)], {}
+    level, said = [parse_xml(body.text(encoding, markup=True), body)], dict[str, str]()
     for _ in range(4):
         for element in level:
             said |= {etree.QName(key).localname: str(text) for key, text in element.items()}

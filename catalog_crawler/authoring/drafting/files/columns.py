@@ -72,7 +72,7 @@ def _fields(table: Found, container: dict[str, Any]) -> list[FieldSketch]:
 
 
 def _bounds(table: Found, *, has_others: bool) -> dict[str, Any]:
-    bounds = {}
+    bounds: dict[str, Any] = {}
     if has_others and table.header and any(row.filled > 1 for row in table.above):
         start = _opening(table.header[0], table.above)
         bounds |= {"start_at": start} if start else {}

@@ -105,8 +105,8 @@ def sketch_at(place: Place) -> Sketch:
     elif any(isinstance(node, dict) for node in nodes):
         own = _of_objects([node for node in nodes if isinstance(node, dict)], sketch)
     else:
-        index = [FieldSketch("index", "", {"strategy": "key"})] * (place.keys[-1] == EACH)
-        own = [*index, FieldSketch("value")]
+        position = [FieldSketch("index", "", {"strategy": "key"})] * (place.keys[-1] == EACH)
+        own = [*position, FieldSketch("value")]
     taken = {field.name for field in own}
     inherited = list(_inherited(place, has_day=bool(DAY.search(cell_text(nodes[:3]) or ""))))
     for field in inherited:

@@ -54,7 +54,7 @@ def texts_in(node: Element) -> Iterator[Spot]:
 def attributes_of(node: Element) -> Iterator[Spot]:
     for name, value in node.items():
         if name not in _NOT_DATA and 0 < len(value.strip()) < 2000:
-            yield Spot(node, value.strip(), attr=name)
+            yield Spot(node, str(value).strip(), attr=str(name))
 
 
 def labels_of(page: Page, row: Element, spot: Spot) -> list[tuple[str, int]]:
