@@ -259,7 +259,7 @@ def is_cut(node: Element, value: str, row: Element) -> bool:
     raised = next((sup for sup in node.iter("sup", "small") if sup is not node), None)
     return (
         raised is not None
-        and bool(re.search(rf"\d{re.escape(readable_text(raised))}$", value))
+        and bool(re.search(rf"\d\^?{re.escape(readable_text(raised))}$", value))
         and readable_text(raised).isdigit()
     )
 

@@ -109,6 +109,12 @@ def markup(element: Element, *, is_inner: bool) -> str:
     return (text if element.tag in ("script", "style") else escape(text, quote=False)) + "".join(children)
 
 
+def _goes_on_in_raised_digits(before: list[str], raised: Element) -> bool:
+    """Run together with a footnote's mark or with its cents, 120 would become a number that nobody wrote."""
+    last = next(filter(None, reversed(before)), "")
+    return last[-1:].isdigit() and next(filter(None, raised.itertext()), "")[:1].isdigit()
+
+
 def readable_text(element: Element) -> str:
     """Blocks and line breaks separate words, inline tags do not, and what the element hides inside is left out."""
     if len(element) == 0:
@@ -120,6 +126,8 @@ def readable_text(element: Element) -> str:
         if isinstance(node, str):
             pieces.append(node)
             continue
+        if node.tag == "sup" and _goes_on_in_raised_digits(pieces, node):
+            pieces.append("^")
         pieces.append(node.text or "")
         for child in reversed(node):
             pending.append(child.tail or "")

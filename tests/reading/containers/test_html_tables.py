@@ -46,3 +46,15 @@ def test_rows_after_an_early_end_of_the_page_are_read(space):
     fields = [css("name", ":scope"), css("title", ":scope", attr="title"), css("code", "script")]
     found = space.preview(page, fields, {"kind": "html", "rows": "ul > li"}).rows
     assert found == [{"name": name, "title": "</html>", "code": '"</html>"'} for name in "abc"]
+
+
+def test_raised_digits_do_not_join_the_figure_before_them(space):
+    cells = [
+        "120<sup>1</sup>",
+        "<b>12</b><sup><a>99</a></sup>",
+        "12.<sup>99</sup>",
+        "5 m<sup>2</sup>",
+        "1<sup>st</sup>",
+    ]
+    found = space.preview(table("<th>v", *(f"<td>{cell}" for cell in cells)), [field("v")], "html").rows
+    assert [row["v"] for row in found] == ["120^1", "12^99", "12.99", "5 m2", "1st"]
