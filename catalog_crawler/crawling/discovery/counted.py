@@ -14,6 +14,7 @@ from catalog_crawler.crawling.failures import BadStatus
 from catalog_crawler.crawling.fetcher import Fetcher
 from catalog_crawler.crawling.requests import Ask
 from catalog_crawler.engine.extraction import Extraction
+from catalog_crawler.reading.containers.xml import NO_MATCH
 from catalog_crawler.spec.errors import CatalogCrawlerError, FetchFailed, Held
 from catalog_crawler.spec.paging import Counted, Offset
 from catalog_crawler.storage.raw import RawFile
@@ -41,6 +42,12 @@ class _Page:
     more: bool | None = None
     # What is wrong with it, unless it lies past the end.
     error: CatalogCrawlerError | None = None
+
+
+def _is_bare_envelope(page: _Page, before: _Page) -> bool:
+    """Sound XML with no rows, and no name or word that the page before lacked. A notice of an error has its own."""
+    own, earlier = (set(re.findall(rb"[A-Za-z]{2,}", each.file.path.read_bytes())) for each in (page, before))
+    return NO_MATCH in str(page.error) and bool(own) and own <= earlier
 
 
 class CountedLists:
@@ -208,5 +215,7 @@ class _SoFar:
             return self.is_short or self._container in _LINES_OF_TEXT
         if page.file.size > _LARGEST_NOTICE:
             return False
+        if self._container == "xml" and self.last and _is_bare_envelope(page, self.last):
+            return True
         words = _UNSEEN.sub(" ", page.file.path.read_text(errors="replace"))
         return bool(_NO_ROWS.search(words)) or (self.is_short and isinstance(page.error, Held))

@@ -17,6 +17,7 @@ from catalog_crawler.spec.extract import Column, XPathSelector
 from catalog_crawler.spec.selectors import XPATH_NAMESPACES
 from catalog_crawler.spec.steps import Explode
 
+NO_MATCH = "nothing matches rows"
 MAX_DEPTH = 256
 _FEED_ROWS = "/rss/channel/item | /*/item | /feed/entry"
 _DOCTYPE = re.compile(r"(?>\s+|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
@@ -53,7 +54,7 @@ class XmlReader:
         is_feed = isinstance(self._spec, Feed) and root.tag in ("rss", "feed", "RDF")
         if not rows and not is_feed and not self._plan.source.entry.checks.allow_empty:
             raise Held(
-                f"In {body}, nothing matches rows {self._rows}; its root is <{root.tag}> and it reads "
+                f"In {body}, {NO_MATCH} {self._rows}; its root is <{root.tag}> and it reads "
                 f"{quoted(' '.join(_text(root).split()), most=120)}. Check the path; if that is normal for this "
                 "source, set checks: {allow_empty: true}."
             )

@@ -226,3 +226,12 @@ def test_a_refusal_after_a_full_page_is_the_end_only_if_it_says_so(site, space):
     assert "set total" in refused(space)
     add_api(site, space, {1: page(1, 2)}, answer('{"code": "rest_post_invalid_page_number"}', 400))
     assert published(space) == [1, 2]
+
+
+@pytest.mark.parametrize("ending", ['<list size="0"/>', "<list><error>busy</error></list>", '<list size="2"><item>'])
+def test_after_a_full_page_of_xml_only_the_bare_envelope_marks_the_end(site, space, ending):
+    full = '<list size="2"><item><n>1</n></item><item><n>2</n></item></list>'
+    site.routes["/api"] = lambda visit: visit.reply(full if visit.query["page"] == "1" else ending)
+    space.add("s", f"{site.url}/api", FIELDS, {"kind": "xml", "rows": "//item"}, discovery=NUMBER)
+    run = space.run("s")
+    assert (run["state"], run["records"]) == (("published", 2) if "/>" in ending else ("quarantined", 0))
