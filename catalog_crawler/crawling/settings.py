@@ -6,12 +6,16 @@ from scrapy.settings import default_settings
 
 # Cookie handling would otherwise download the public suffix list.
 os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
+# Pydantic would otherwise read the metadata of every installed package.
+os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 BOT_NAME = "catalog-crawler"
 USER_AGENT = "catalog-crawler/0.1"
 SPIDER_MODULES = ["catalog_crawler.crawling.spider"]
 COMMANDS_MODULE = "catalog_crawler.crawling.commands"
 LOG_LEVEL = "INFO"
+# Looking up the libraries' versions is slow, and `scrapy version -v` lists them.
+LOG_VERSIONS = ["Python"]
 TWISTED_REACTOR_ENABLED = False
 
 # Both consoles run code that is sent to a port on loopback.
