@@ -17,6 +17,7 @@ from catalog_crawler.cli.terminal import (
     print_table,
     printable,
     tell,
+    time_cell,
     workspace,
 )
 from catalog_crawler.spec.errors import InvalidRequest
@@ -64,7 +65,7 @@ def drafts(
                     *(p.id, f"version {p.base_version + 1}" if p.base_version else "a new source", p.origin),
                     *(
                         p.proposer,
-                        _minute(p.proposed_at),
+                        time_cell(p.proposed_at),
                         "files" if p.in_files else "ledger",
                         len(p.questions) or None,
                     ),
@@ -181,7 +182,7 @@ def history(name: Name, as_json: AsJson = False) -> None:
         ("at (UTC)", "by", "action", "version", "contract", "draft", "origin", "note"),
         (
             (
-                *(_minute(event["at"]), event["by"], event["action"].removesuffix("_draft")),
+                *(time_cell(event["at"]), event["by"], event["action"].removesuffix("_draft")),
                 *(event[key] for key in ("version", "schema_ref", "draft", "origin")),
                 f"back to version {event['restores']}" if event["restores"] else event["reason"],
             )
@@ -254,7 +255,3 @@ def _tell_about(proposal: "Proposal") -> None:
         tell(f"note: {note}")
     for question in proposal.questions:
         tell(f"question: {question['key']}: {question['text']}")
-
-
-def _minute(moment: str | None) -> str | None:
-    return moment and moment[:16].replace("T", " ")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, Settings, counted, print_json, tell
+from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, Settings, print_json, tell
 from catalog_crawler.crawling.startup import quick_start
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

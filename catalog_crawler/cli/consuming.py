@@ -13,7 +13,6 @@ from catalog_crawler.cli.terminal import (
     Name,
     RunId,
     TableLimit,
-    counted,
     evidence_of,
     pairs,
     print_json,
@@ -24,6 +23,7 @@ from catalog_crawler.cli.terminal import (
 )
 from catalog_crawler.spec.errors import Held, InvalidRequest, listed
 from catalog_crawler.spec.main_artifact import MAIN
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.preview import Preview

@@ -12,7 +12,6 @@ from catalog_crawler.cli.terminal import (
     AsJson,
     RunId,
     TableLimit,
-    counted,
     pairs,
     print_json,
     print_table,
@@ -22,6 +21,7 @@ from catalog_crawler.cli.terminal import (
     workspace,
 )
 from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.wording import counted
 
 app = typer.Typer(help="Decide on records whose confidence is below their entry's threshold.", no_args_is_help=True)
 

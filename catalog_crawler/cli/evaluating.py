@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, counted, print_json, print_table, tell, workspace
+from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, workspace
+from catalog_crawler.spec.wording import counted
 
 
 def eval_(

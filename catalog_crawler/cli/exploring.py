@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, counted, print_json, print_table, printable, tell, workspace
+from catalog_crawler.cli.terminal import AsJson, print_json, print_table, printable, tell, workspace
+from catalog_crawler.spec.wording import counted
 
 _LONGEST_SHOWN = 50
 

@@ -4,7 +4,8 @@ from dataclasses import asdict
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, Name, Names, RunId, counted, print_json, printable, tell, workspace
+from catalog_crawler.cli.terminal import AsJson, Name, Names, RunId, print_json, printable, tell, workspace
+from catalog_crawler.spec.wording import counted
 
 app = typer.Typer(help="Save a run's responses, and replay them offline.", no_args_is_help=True)
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, counted, print_json, print_table, tell
+from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, print_json, print_table, tell, time_cell
 from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from catalog_crawler.storage.queue import DeadLetter
@@ -85,7 +86,9 @@ def list_(
         tell("There are no dead letters.")
     else:
         headers = "run", "source", "window", "died (UTC)", "attempts", "repeats", "diagnosis"
-        rows = ((d.run_id, d.source, d.window, d.died_at[:19], d.attempts, d.repeats, d.diagnosis) for d in letters)
+        rows = (
+            (d.run_id, d.source, d.window, time_cell(d.died_at), d.attempts, d.repeats, d.diagnosis) for d in letters
+        )
         print_table(headers, rows)
 
 

@@ -4,8 +4,18 @@ from typing import Annotated
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, TableLimit, evidence_of, print_json, print_table, row_limit, workspace
+from catalog_crawler.cli.terminal import (
+    AsJson,
+    TableLimit,
+    evidence_of,
+    print_json,
+    print_table,
+    row_limit,
+    time_cell,
+    workspace,
+)
 from catalog_crawler.spec.main_artifact import MAIN
+from catalog_crawler.spec.wording import shortened
 
 _FILES_SHOWN = 10
 OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]
@@ -24,7 +34,7 @@ def list_(as_json: AsJson = False) -> None:
     print_table(
         ("source", "owner", "status", "version", "contract", "schedule", "last run", "at (UTC)"),
         (
-            [*(source[key] for key in keys), last.get("state"), _minute(last.get("started_at"))]
+            [*(source[key] for key in keys), last.get("state"), time_cell(last.get("started_at"))]
             for source, last in zip(sources, last_runs, strict=True)
         ),
     )
@@ -53,8 +63,8 @@ def runs(name: OptionalName = None, as_json: AsJson = False, limit: TableLimit =
         ("run", "source", "at (UTC)", "state", "rows", "rejected", "drift", "diagnosis"),
         (
             (
-                *(r.run_id[-8:], r.source, _minute(r.started_at), _state(r.state, r.decision), f"{r.records:,}"),
-                *(r.quarantined or None, len(r.drift_events) or None, _shortened(r.diagnosis)),
+                *(r.run_id[-8:], r.source, time_cell(r.started_at), _state(r.state, r.decision), f"{r.records:,}"),
+                *(r.quarantined or None, len(r.drift_events) or None, shortened(r.diagnosis or "", 100)),
             )
             for r in records
         ),
@@ -116,17 +126,9 @@ def audit(name: OptionalName = None, as_json: AsJson = False, limit: TableLimit 
         return
     print_table(
         ("at (UTC)", "actor", "action", "subject", "version"),
-        ((_minute(n["at"]), n["actor"], n["action"], n["subject"], n["detail"].get("version")) for n in lines),
+        ((time_cell(n["at"]), n["actor"], n["action"], n["subject"], n["detail"].get("version")) for n in lines),
     )
 
 
 def _state(state: str, decision: str | None) -> str:
     return f"{state} ({decision})" if decision else state
-
-
-def _minute(moment: str | None) -> str | None:
-    return moment and moment[:16].replace("T", " ")
-
-
-def _shortened(text: str | None) -> str | None:
-    return f"{text[:100]}…" if text and len(text) > 100 else text

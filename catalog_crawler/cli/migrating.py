@@ -9,20 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from catalog_crawler.cli.reviewing import NOBODY_NAMED
-from catalog_crawler.cli.terminal import (
-    AsJson,
-    Name,
-    RunId,
-    counted,
-    pairs,
-    print_json,
-    print_table,
-    progress,
-    tell,
-    workspace,
-)
+from catalog_crawler.cli.terminal import AsJson, Name, RunId, pairs, print_json, print_table, progress, tell, workspace
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.main_artifact import MAIN
+from catalog_crawler.spec.wording import counted
 
 _INVENTORY = "A CSV, workbook or YAML list of sources."
 Container = Annotated[list[str] | None, typer.Option(help="How to read the file, as KEY=VALUE: encoding=cp1252.")]

@@ -13,13 +13,14 @@ from catalog_crawler.cli.terminal import (
     AsJson,
     Names,
     TableLimit,
-    counted,
     print_json,
     print_table,
     row_limit,
     tell,
+    time_cell,
     workspace,
 )
+from catalog_crawler.spec.wording import counted, shortened
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.status import SourceStatus
@@ -76,17 +77,25 @@ def _overall(fleet: dict[str, Any], *, has_schedules: bool) -> Iterator[tuple[st
     if (lateness := queue["lateness_p95_seconds"]) is not None:
         yield "lateness", f"{lateness:.1f} s at the 95th percentile"
     if breakers := fleet["open_breakers"]:
-        yield "left alone", ", ".join(f"{b['site']} until {_minute(b['until'])}" for b in breakers[:_SOURCES_SHOWN])
+        yield "left alone", ", ".join(f"{b['site']} until {time_cell(b['until'])}" for b in breakers[:_SOURCES_SHOWN])
     if waiting := _tally({f"by {channel}": count for channel, count in fleet["undelivered"].items()}):
         yield "undelivered", f"{waiting}: see `catalog-crawler alerts list`"
     if fleet["watched_at"] or has_schedules:
-        yield "watched", _minute(fleet["watched_at"]) or "never: `serve` or `catalog-crawler alerts check` does it"
+        yield "watched", time_cell(fleet["watched_at"]) or "never: `serve` or `catalog-crawler alerts check` does it"
 
 
 def _row(source: "SourceStatus", *, in_full: bool) -> tuple[object, ...]:
     rows = source.last_published and f"{source.last_published['records']:,}"
-    why = source.why if in_full else _shortened(source.why)
-    return source.name, source.owner, source.health, _minute(source.last_good_at), rows, _minute(source.next_slot), why
+    why = source.why if in_full else shortened(source.why or "", 120)
+    return (
+        source.name,
+        source.owner,
+        source.health,
+        time_cell(source.last_good_at),
+        rows,
+        time_cell(source.next_slot),
+        why,
+    )
 
 
 @alerts.command("list")
@@ -110,7 +119,7 @@ def list_(
             ("incident", "source", "owner", "kind", "since (UTC)", *["closed"] * everything, "diagnosis"),
             (
                 (
-                    *(i.id, i.source, i.owner, i.kind, _minute(i.since), *[_minute(i.closed_at)] * everything),
+                    *(i.id, i.source, i.owner, i.kind, time_cell(i.since), *[time_cell(i.closed_at)] * everything),
                     f"{i.diagnosis}\nNext step: {i.next_step}" if name else i.diagnosis,
                 )
                 for i in incidents
@@ -123,7 +132,7 @@ def list_(
         print_table(
             ("source", "kind", "event", "owner", "channel", "attempts", "next (UTC)", "error"),
             (
-                (a.source, a.kind, a.event, a.owner, a.channel, a.attempts, _minute(a.next_attempt), a.error)
+                (a.source, a.kind, a.event, a.owner, a.channel, a.attempts, time_cell(a.next_attempt), a.error)
                 for a in waiting
             ),
             "Undelivered",
@@ -165,11 +174,3 @@ def try_out(
 
 def _tally(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-
-
-def _minute(moment: str | None) -> str | None:
-    return moment and moment[:16].replace("T", " ")
-
-
-def _shortened(text: str | None) -> str | None:
-    return f"{text[:120]}…" if text and len(text) > 120 else text

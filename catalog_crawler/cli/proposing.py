@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, counted, pairs, print_json, print_table, printable, tell, workspace
+from catalog_crawler.cli.terminal import AsJson, pairs, print_json, print_table, printable, tell, workspace
 from catalog_crawler.spec.approval import INCOMPLETE, QUESTION
 from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.propose import Proposed

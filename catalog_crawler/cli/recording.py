@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli.reviewing import NOBODY_NAMED, ByLogin
-from catalog_crawler.cli.terminal import counted, print_table, printable, tell, workspace
+from catalog_crawler.cli.terminal import print_table, printable, tell, workspace
 from catalog_crawler.spec.approval import UNASSIGNED
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from catalog_crawler.authoring.recording import Event

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from catalog_crawler.cli.inspecting import OptionalName
-from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, workspace
+from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, time_cell, workspace
 from catalog_crawler.spec.main_artifact import MAIN
 
 app = typer.Typer(help="See, accept, revoke and promote repairs of broken selectors.", no_args_is_help=True)
@@ -42,7 +42,10 @@ def list_(name: OptionalName = None, as_json: AsJson = False) -> None:
         return
     print_table(
         ("repair", "source", "state", "found (UTC)", "fields", "runs"),
-        ((r["id"], _subject(r), _state(r), r["found_at"][:16], ", ".join(_proofs(r)), len(r["runs"])) for r in found),
+        (
+            (r["id"], _subject(r), _state(r), time_cell(r["found_at"]), ", ".join(_proofs(r)), len(r["runs"]))
+            for r in found
+        ),
     )
 
 

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, RunId, counted, print_json, print_table, printable, tell, workspace
+from catalog_crawler.cli.terminal import AsJson, RunId, print_json, print_table, printable, tell, workspace
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
+from catalog_crawler.spec.wording import counted
 
 
 def search(

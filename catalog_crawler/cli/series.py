@@ -8,7 +8,8 @@ import typer
 
 from catalog_crawler.cli import terminal
 from catalog_crawler.cli.fleet import NOBODY_NAMED, By, tell_if_unserved
-from catalog_crawler.cli.terminal import AsJson, Name, Settings, counted, print_json, print_table, tell
+from catalog_crawler.cli.terminal import AsJson, Name, Settings, print_json, print_table, tell
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from catalog_crawler.crawling.runner import Outcome

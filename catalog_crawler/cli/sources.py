@@ -7,15 +7,9 @@ from typing import Annotated
 
 import typer
 
-from catalog_crawler.cli.terminal import (
-    AsJson,
-    Names,
-    counted,
-    print_json,
-    tell,
-    workspace,
-)
+from catalog_crawler.cli.terminal import AsJson, Names, print_json, tell, workspace
 from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.wording import counted
 
 
 def init(

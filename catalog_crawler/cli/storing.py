@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.terminal import AsJson, counted, print_json, print_table, tell
+from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell
+from catalog_crawler.spec.wording import counted
 
 By = Annotated[str, typer.Option(envvar=["LOGNAME", "USER"], help="Who acts. Default: your login name.")]
 

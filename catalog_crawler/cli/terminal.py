@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.wording import minute
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -56,8 +57,8 @@ def row_limit(given: int | None, *, in_table: bool) -> int:
     return given or (20 if in_table else 2**31)
 
 
-def counted(number: int, singular: str, plural: str | None = None) -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+def time_cell(moment: str | None) -> str | None:
+    return moment and minute(moment)
 
 
 def evidence_of(found: dict[str, Any]) -> str:

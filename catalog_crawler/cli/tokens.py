@@ -7,8 +7,9 @@ import typer
 
 from catalog_crawler.cli import terminal
 from catalog_crawler.cli.fleet import NOBODY_NAMED, By
-from catalog_crawler.cli.terminal import AsJson, counted, print_json, print_table, tell
+from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, time_cell
 from catalog_crawler.spec.errors import InvalidRequest, quoted
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from catalog_crawler.storage.identity import Credential
@@ -104,4 +105,4 @@ def revoke(
 
 def _end_of(credential: "Credential") -> str:
     end = credential.ended_at or credential.expires_at
-    return (end[:16].replace("T", " ") if end else "no end") + (", ended" if credential.ended_at else "")
+    return (time_cell(end) or "no end") + (", ended" if credential.ended_at else "")

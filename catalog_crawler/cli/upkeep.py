@@ -8,7 +8,8 @@ import typer
 
 from catalog_crawler.cli import terminal
 from catalog_crawler.cli.storing import By
-from catalog_crawler.cli.terminal import AsJson, counted, print_json, printable, tell
+from catalog_crawler.cli.terminal import AsJson, print_json, printable, tell
+from catalog_crawler.spec.wording import counted
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.upkeep.findings import Report
