@@ -262,7 +262,7 @@ MISREAD = {
     "pesos": (page("$12.990", "$3.500", "$990"), "$12.990", "thousands"),
     "padded beside whole": ("name,v\na,1.200\nb,850\nc,3.451\n", "1.200", "thousands"),
     "fuel with tabs": ("name\tv\na\t1,859\nb\t2\nc\t1,912\n", "1,859", "thousands"),
-    "footnote": (page("120<sup>1</sup>", 200, 300), "1201", "raised"),
+    "footnote": (page("120<sup>1</sup>", 200, 300, 400), "120^1", "Most values are numbers"),
     "century": (records("25/12/55", "13/01/62", "31/07/49"), "25/12/55", "century"),
     "year first": (records("26.03.01", "26.03.02", "26.03.03", name="date"), "26.03.01", "%y.%m.%d"),
     "summer time": (records(*["2026-07-01 10:00"] * 3, name="time GMT/BST"), "2026-07-01 10:00", "time zone"),

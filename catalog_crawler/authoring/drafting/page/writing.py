@@ -23,7 +23,7 @@ from catalog_crawler.reading.containers import reader_for
 from catalog_crawler.reading.containers.html import rows_in
 from catalog_crawler.reading.containers.html_fields import FieldSelectors, Selector, value_of
 from catalog_crawler.reading.containers.html_tables import rows_of
-from catalog_crawler.reading.containers.markup import Element, readable_text
+from catalog_crawler.reading.containers.markup import Element
 from catalog_crawler.reading.plan import Plan, comparable
 from catalog_crawler.reading.table import PROBLEM, located
 from catalog_crawler.spec.containers import Html
@@ -54,30 +54,12 @@ def sketch_of(markup: str, listing: Listing | None, places: Mapping[str, Place])
         under = f" under {quoted(listing.heading)}" if listing.heading else ""
         sketch.notes.append(f"The records are the {len(listing.rows):,} rows of the {kind}{under}.")
         sketch.questions += _unmatched(places, values)
-    for field in sketch.fields:
-        if "regex" not in field.keys and (raised := _raised_digits(listing, places[field.name])):
-            field.keys["type"] = "string"
-            said = f"In {quoted(raised)} the last digits are raised, as a footnote's or cents are. What do they mean?"
-            advice = "It stays text until you give it a number type, and a selector that leaves a footnote out."
-            sketch.questions.append(Question(f"fields.{field.name}.extract", f"{said} {advice}"))
     selectors = {f.name: (f.extract or {}).get("selector", "") for f in sketch.fields}
     selectors["the rows"] = sketch.entry["container"].get("rows", "")
     for flaw, how in _FRAIL.items():
         if names := [name for name, selector in selectors.items() if frailty(selector) == flaw]:
             sketch.notes.append(f"Found {how}, as the page has nothing better to anchor on: {', '.join(names)}.")
     return sketch
-
-
-def _raised_digits(listing: Listing | None, place: Place) -> str | None:
-    """The text of `120<sup>1</sup>`, which would be read as a number that nobody wrote."""
-    cells = list(place.matches)
-    if listing and place.is_column:
-        cells = [cell_under(listing.page, row, place.label) for row in listing.rows]
-    for cell in (cell for cell in cells if cell is not None and not isinstance(cell, str) and not place.spot.attr):
-        for mark in map(readable_text, cell.iter("sup")):
-            if mark.isdigit() and re.fullmatch(rf"\W*[0-9.,]*[0-9] ?{mark}", text := readable_text(cell)):
-                return text
-    return None
 
 
 def read(markup: str, container: dict[str, Any], fields: list[FieldSketch]) -> Values:
