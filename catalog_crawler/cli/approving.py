@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog_crawler.cli.reviewing import NOBODY_NAMED, By, ByLogin
+from catalog_crawler.cli.actors import LOGIN, By, RequiredBy
 from catalog_crawler.cli.terminal import (
     AsJson,
     Everything,
@@ -34,7 +34,7 @@ Revision = Annotated[str | None, typer.Option(help="Only if the draft is still t
 def drafts(
     draft: Annotated[str | None, typer.Argument(help=f"{_DRAFT} Default: list them.", show_default=False)] = None,
     submit: Annotated[bool, typer.Option("--submit", help="Put your name to files that you wrote or edited.")] = False,
-    by: ByLogin = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """List what waits for approval, from people, agents, the recorder and imports, or show one draft."""
@@ -107,7 +107,7 @@ def diff(
 
 
 def approve(
-    by: Annotated[str, typer.Option(help="Who approves; it goes into the audit trail.", show_default=False)],
+    by: RequiredBy,
     names: Annotated[list[str] | None, typer.Argument(help="Sources, or drafts' ids.", show_default=False)] = None,
     everything: Everything = False,
     owner: Annotated[
@@ -143,7 +143,7 @@ def approve(
 
 def reject(
     subject: Annotated[str, typer.Argument(help=f"{_DRAFT} Or a held run's id, or the start or end of it.")],
-    by: ByLogin = NOBODY_NAMED,
+    by: By = LOGIN,
     reason: Reason = "",
     revision: Revision = None,
     as_json: AsJson = False,
@@ -193,7 +193,7 @@ def history(name: Name, as_json: AsJson = False) -> None:
 
 def rollback(
     name: Name,
-    by: By,
+    by: RequiredBy,
     to: Annotated[int | None, typer.Option(min=1, help="A version. Default: the one before the current.")] = None,
     keep_contract: Annotated[bool, typer.Option("--keep-contract", help="Roll back the entry alone.")] = False,
     as_json: AsJson = False,
@@ -209,7 +209,7 @@ def rollback(
 
 def retire(
     name: Name,
-    by: ByLogin = NOBODY_NAMED,
+    by: By = LOGIN,
     reason: Reason = "",
     undo: Annotated[bool, typer.Option("--undo", help="Bring it back, with its last approved version.")] = False,
     as_json: AsJson = False,

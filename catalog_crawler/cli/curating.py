@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from catalog_crawler.cli.inspecting import OptionalName
-from catalog_crawler.cli.reviewing import By
+from catalog_crawler.cli.actors import RequiredBy
 from catalog_crawler.cli.terminal import (
     AsJson,
+    OptionalName,
     RunId,
     TableLimit,
     pairs,
@@ -76,7 +76,7 @@ def show(number: Number, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def accept(by: By, numbers: Numbers = None, run: RunId = None, as_json: AsJson = False) -> None:
+def accept(by: RequiredBy, numbers: Numbers = None, run: RunId = None, as_json: AsJson = False) -> None:
     """Publish records as they are: those that are named, or all of a --run that wait."""
     from catalog_crawler.operations import curating
 
@@ -91,7 +91,7 @@ def accept(by: By, numbers: Numbers = None, run: RunId = None, as_json: AsJson =
 def correct(
     number: Number,
     values: Annotated[list[str], typer.Argument(help="FIELD=VALUE, written as `export` does.", show_default=False)],
-    by: By,
+    by: RequiredBy,
     as_json: AsJson = False,
 ) -> None:
     """Publish a record with other values. They must meet the contract, and the original is kept."""
@@ -103,7 +103,7 @@ def correct(
 
 
 @app.command()
-def reject(by: By, numbers: Numbers = None, run: RunId = None) -> None:
+def reject(by: RequiredBy, numbers: Numbers = None, run: RunId = None) -> None:
     """Leave records unpublished for good."""
     from catalog_crawler.operations import curating
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from catalog_crawler.cli.reviewing import NOBODY_NAMED, ByLogin
+from catalog_crawler.cli.actors import LOGIN, By
 from catalog_crawler.cli.terminal import AsJson, print_json, printable, tell, workspace
 from catalog_crawler.spec.errors import InvalidRequest
 
@@ -18,7 +18,7 @@ def enhance(
     sample: Annotated[Path | None, typer.Option("--input", help="A sample, in place of the draft's own.")] = None,
     apply: Annotated[int | None, typer.Option(metavar="PATCH", help="Put a waiting patch into the draft.")] = None,
     reject: Annotated[int | None, typer.Option(metavar="PATCH", help="Turn a waiting patch down.")] = None,
-    by: ByLogin = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Ask a model for a patch to a draft. It is scanned and replayed, and then waits for you to apply or reject it."""

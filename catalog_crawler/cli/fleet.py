@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.terminal import AsJson, Everything, Name, Names, print_json, print_table, tell, time_cell
+from catalog_crawler.cli.actors import LOGIN, By
+from catalog_crawler.cli.terminal import (
+    AsJson,
+    Everything,
+    Name,
+    Names,
+    OptionalName,
+    print_json,
+    print_table,
+    tell,
+    time_cell,
+)
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.wording import counted
 
@@ -17,16 +28,14 @@ if TYPE_CHECKING:
 
 dlq = typer.Typer(help="See, retry and dismiss the runs that used up their attempts.", no_args_is_help=True)
 
-By = Annotated[str, typer.Option(envvar=["LOGNAME", "USER"], help="Who acts. Default: your login name.")]
 Letters = Annotated[list[str] | None, typer.Argument(help="Run ids, their ends, or sources.", show_default=False)]
 AllLetters = Annotated[bool, typer.Option("--all", help="Every dead letter.")]
-NOBODY_NAMED = "unnamed user"
 
 
 def trigger(
     name: Name,
     window: Annotated[str | None, typer.Option(help="The periods FROM/TO, instead of those that are due.")] = None,
-    by: By = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Queue a run for the fleet, and return at once."""
@@ -44,7 +53,7 @@ def pause(
     names: Names = None,
     everything: Everything = False,
     reason: Annotated[str | None, typer.Option(help="Why; others will see it.")] = None,
-    by: By = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Keep the fleet from starting runs of sources."""
@@ -58,7 +67,7 @@ def pause(
         print_json([*map(asdict, paused)])
 
 
-def resume(names: Names = None, everything: Everything = False, by: By = NOBODY_NAMED, as_json: AsJson = False) -> None:
+def resume(names: Names = None, everything: Everything = False, by: By = LOGIN, as_json: AsJson = False) -> None:
     """Let paused sources run again, from their next slot."""
     from catalog_crawler.operations import fleet
 
@@ -73,7 +82,7 @@ def resume(names: Names = None, everything: Everything = False, by: By = NOBODY_
 
 @dlq.command("list")
 def list_(
-    name: Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)] = None,
+    name: OptionalName = None,
     as_json: AsJson = False,
 ) -> None:
     """List dead letters, newest first."""
@@ -93,9 +102,7 @@ def list_(
 
 
 @dlq.command()
-def retry(
-    letters: Letters = None, everything: AllLetters = False, by: By = NOBODY_NAMED, as_json: AsJson = False
-) -> None:
+def retry(letters: Letters = None, everything: AllLetters = False, by: By = LOGIN, as_json: AsJson = False) -> None:
     """Queue dead letters again, under the version that is approved now."""
     from catalog_crawler.operations.fleet import retry_dead_letter
 
@@ -104,9 +111,7 @@ def retry(
 
 
 @dlq.command()
-def dismiss(
-    letters: Letters = None, everything: AllLetters = False, by: By = NOBODY_NAMED, as_json: AsJson = False
-) -> None:
+def dismiss(letters: Letters = None, everything: AllLetters = False, by: By = LOGIN, as_json: AsJson = False) -> None:
     """Give dead letters up. Their runs stay on record as failed."""
     from catalog_crawler.operations.fleet import dismiss_dead_letter
 

@@ -6,6 +6,7 @@ import typer
 
 from catalog_crawler.cli.terminal import (
     AsJson,
+    OptionalName,
     TableLimit,
     evidence_of,
     print_json,
@@ -18,7 +19,6 @@ from catalog_crawler.spec.main_artifact import MAIN
 from catalog_crawler.spec.wording import shortened
 
 _FILES_SHOWN = 10
-OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]
 
 
 def list_(as_json: AsJson = False) -> None:

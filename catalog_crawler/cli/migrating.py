@@ -2,13 +2,12 @@
 
 from collections import Counter
 from dataclasses import asdict
-from os import environ
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from catalog_crawler.cli.reviewing import NOBODY_NAMED
+from catalog_crawler.cli.actors import LOGIN
 from catalog_crawler.cli.terminal import AsJson, Name, RunId, pairs, print_json, print_table, progress, tell, workspace
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.main_artifact import MAIN
@@ -36,7 +35,7 @@ def import_(
         done = import_inventory(
             workspace(),
             file,
-            by or environ.get("LOGNAME") or environ.get("USER") or NOBODY_NAMED,
+            by or LOGIN,
             dry_run=dry_run,
             approve=approve,
             container=_options(container),

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from catalog_crawler.cli.inspecting import OptionalName
-from catalog_crawler.cli.reviewing import NOBODY_NAMED, ByLogin
+from catalog_crawler.cli.actors import LOGIN, By
 from catalog_crawler.cli.terminal import (
     AsJson,
     Names,
+    OptionalName,
     TableLimit,
     print_json,
     print_table,
@@ -155,7 +155,7 @@ def check(as_json: AsJson = False) -> None:
 @alerts.command("test")
 def try_out(
     owner: Annotated[str, typer.Argument(help="As in the entries.", show_default=False)],
-    by: ByLogin = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Send a test alert on each of an owner's channels. Exits 1 if one fails."""

@@ -1,11 +1,11 @@
 """The command that drafts a source."""
 
-import getpass
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from catalog_crawler.cli.actors import LOGIN, By
 from catalog_crawler.cli.terminal import AsJson, pairs, print_json, print_table, printable, tell, workspace
 from catalog_crawler.spec.approval import INCOMPLETE, QUESTION
 from catalog_crawler.spec.errors import InvalidRequest
@@ -30,7 +30,7 @@ def propose(
     timezone: Annotated[str | None, typer.Option(help="The zone of times that name none, such as Asia/Tokyo.")] = None,
     render: Annotated[bool, typer.Option("--render", help="Load the page in a browser in any case.")] = False,
     existing: Annotated[str | None, typer.Option("--from", help="Find the API behind this approved source.")] = None,
-    by: Annotated[str | None, typer.Option(help="Who proposes it. Default: your login name.")] = None,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Draft an entry and a contract from a sample. Nothing runs until a person approves."""
@@ -38,7 +38,7 @@ def propose(
 
     if bool(place) == bool(existing) or (existing and (name or examples or timezone)):
         raise InvalidRequest("Give an address or a file, or else --from NAME alone.")
-    home, by = workspace(), by or _login_name()
+    home = workspace()
     if existing:
         proposed = operation.submit_proposal(home, operation.make_promotion(home, existing, origin="command"), by=by)
     else:
@@ -50,13 +50,6 @@ def propose(
         _show(proposed)
         sys.stdout.flush()
         _tell_next_steps(proposed)
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"
 
 
 def _show(proposed: "Proposed") -> None:

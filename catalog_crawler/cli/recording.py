@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from catalog_crawler.cli.reviewing import NOBODY_NAMED, ByLogin
+from catalog_crawler.cli.actors import LOGIN, By
 from catalog_crawler.cli.terminal import print_table, printable, tell, workspace
 from catalog_crawler.spec.approval import UNASSIGNED
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
@@ -35,7 +35,7 @@ def record(
         bool | None, typer.Option("--download/--page", help="For DevTools JSON: what its last click brings.")
     ] = None,
     owner: Annotated[str, typer.Option(help="The team that answers for the source.")] = UNASSIGNED,
-    by: ByLogin = NOBODY_NAMED,
+    by: By = LOGIN,
     yes: Annotated[bool, typer.Option("--yes", help="Save the draft if it replays, with no questions.")] = False,
 ) -> None:
     """Record a visit in a browser, replay it, and save it as a draft entry."""

@@ -5,20 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from catalog_crawler.cli.inspecting import OptionalName
-from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, time_cell, workspace
+from catalog_crawler.cli.actors import LOGIN, By, RequiredBy
+from catalog_crawler.cli.terminal import AsJson, OptionalName, print_json, print_table, tell, time_cell, workspace
 from catalog_crawler.spec.main_artifact import MAIN
 
 app = typer.Typer(help="See, accept, revoke and promote repairs of broken selectors.", no_args_is_help=True)
 
 Run = Annotated[str, typer.Argument(help="Its id, or the start or end of it.", show_default=False)]
 Number = Annotated[int, typer.Argument(help="The repair's number.", min=1, max=2**31, show_default=False)]
-By = Annotated[str, typer.Option(help="Who decides; it goes into the audit trail.", show_default=False)]
-ByLogin = Annotated[str, typer.Option(envvar=["LOGNAME", "USER"], help="Who decides. Default: your login name.")]
-NOBODY_NAMED = "unnamed user"
 
 
-def release(run: Run, by: By, as_json: AsJson = False) -> None:
+def release(run: Run, by: RequiredBy, as_json: AsJson = False) -> None:
     """Publish a held run that you have checked, and take its page as the new baseline."""
     from catalog_crawler.operations import review
 
@@ -73,7 +70,7 @@ def show(number: Number, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def accept(number: Number, by: ByLogin = NOBODY_NAMED) -> None:
+def accept(number: Number, by: By = LOGIN) -> None:
     """Vouch for a repair, so that runs use it."""
     from catalog_crawler.operations import repairs
 
@@ -82,7 +79,7 @@ def accept(number: Number, by: ByLogin = NOBODY_NAMED) -> None:
 
 
 @app.command()
-def revoke(number: Number, by: ByLogin = NOBODY_NAMED, as_json: AsJson = False) -> None:
+def revoke(number: Number, by: By = LOGIN, as_json: AsJson = False) -> None:
     """Stop using a repair, and print the published runs that relied on it."""
     from catalog_crawler.operations import repairs
 

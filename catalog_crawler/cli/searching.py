@@ -1,13 +1,22 @@
 """Commands that search what is published, and look after the index."""
 
-import getpass
 from dataclasses import asdict
 from textwrap import indent
 from typing import Annotated, Literal
 
 import typer
 
-from catalog_crawler.cli.terminal import AsJson, RunId, print_json, print_table, printable, tell, workspace
+from catalog_crawler.cli.actors import LOGIN, By
+from catalog_crawler.cli.terminal import (
+    AsJson,
+    OptionalName,
+    RunId,
+    print_json,
+    print_table,
+    printable,
+    tell,
+    workspace,
+)
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest
 from catalog_crawler.spec.wording import counted
 
@@ -54,10 +63,10 @@ def search(
 
 
 def index(
-    name: Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)] = None,
+    name: OptionalName = None,
     only_status: Annotated[bool, typer.Option("--status", help="Show what is indexed, and change nothing.")] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Embed everything anew, as for another model.")] = False,
-    by: Annotated[str | None, typer.Option(help="Who rebuilds it. Default: your login.")] = None,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Bring the search index up to date with the published runs."""
@@ -67,7 +76,7 @@ def index(
         raise InvalidRequest("--rebuild is for the whole index. Leave out the source and --status.")
     space = workspace()
     if not only_status:
-        tried = operation.rebuild(space, by or getpass.getuser()) if rebuild else operation.refresh(space, name)
+        tried = operation.rebuild(space, by) if rebuild else operation.refresh(space, name)
         done = [run for run in tried if run.indexed_at]
         tell(
             f"Indexed {counted(len(done), 'run')}, and embedded {counted(sum(run.embedded for run in done), 'chunk')}."

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.fleet import NOBODY_NAMED, By, tell_if_unserved
+from catalog_crawler.cli.actors import LOGIN, By
+from catalog_crawler.cli.fleet import tell_if_unserved
 from catalog_crawler.cli.terminal import AsJson, Name, Settings, print_json, print_table, tell
 from catalog_crawler.spec.wording import counted
 
@@ -26,7 +27,7 @@ def backfill(
     per_run: Annotated[int, typer.Option(min=1, max=10_000, help="Periods that are published together.")] = 1,
     again: Annotated[bool, typer.Option("--again", help="Also ask for present periods, to find revisions.")] = False,
     queue: Annotated[bool, typer.Option("--queue", help="Leave the runs to the fleet, and return at once.")] = False,
-    by: By = NOBODY_NAMED,
+    by: By = LOGIN,
     settings: Settings = None,
     as_json: AsJson = False,
 ) -> None:

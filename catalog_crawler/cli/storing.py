@@ -6,13 +6,12 @@ from typing import Annotated
 import typer
 
 from catalog_crawler.cli import terminal
+from catalog_crawler.cli.actors import LOGIN, By
 from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell
 from catalog_crawler.spec.wording import counted
 
-By = Annotated[str, typer.Option(envvar=["LOGNAME", "USER"], help="Who acts. Default: your login name.")]
 
-
-def move(by: By = "catalog-crawler", as_json: AsJson = False) -> None:
+def move(by: By = LOGIN, as_json: AsJson = False) -> None:
     """Copy this workspace to CATALOG_LEDGER_URL and CATALOG_ZONES_URL, verify the copy, and switch to it."""
     from catalog_crawler.operations import moving
 
@@ -34,7 +33,7 @@ def move(by: By = "catalog-crawler", as_json: AsJson = False) -> None:
 
 def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
-    by: By = "catalog-crawler",
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Remove what is older than `retention` in policy.yaml allows. `serve` does this daily."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from catalog_crawler.storage.workspace import Workspace
 
 Name = Annotated[str, typer.Argument(help="The source.", show_default=False)]
+OptionalName = Annotated[str | None, typer.Argument(help="Only this source.", show_default=False)]
 Names = Annotated[list[str] | None, typer.Argument(help="The sources.", show_default=False)]
 Everything = Annotated[bool, typer.Option("--all", help="Every entry in the catalog.")]
 AsJson = Annotated[bool, typer.Option("--json", help="For programs.")]

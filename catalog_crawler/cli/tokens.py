@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.fleet import NOBODY_NAMED, By
+from catalog_crawler.cli.actors import LOGIN, By
 from catalog_crawler.cli.terminal import AsJson, print_json, print_table, tell, time_cell
 from catalog_crawler.spec.errors import InvalidRequest, quoted
 from catalog_crawler.spec.wording import counted
@@ -25,7 +25,7 @@ def create(
     role: Annotated[Literal["viewer", "author", "approver", "admin", "agent"], typer.Option()] = "viewer",
     entitlements: Entitlements = None,
     expires: Annotated[str | None, typer.Option(help="Such as 12h or 90d. Default: never.")] = None,
-    by: By = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Make a token for the API, the agent tools or the console. It is shown this once."""
@@ -47,16 +47,15 @@ def link(
     entitlements: Entitlements = None,
     expires: Annotated[str, typer.Option(help="How long it may wait to be used.")] = "1h",
     url: Annotated[str | None, typer.Option(help="Of `serve`. Default: identity.public_url, else port 8000.")] = None,
-    by: By = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Make a link that signs one person in to the console, once."""
     from catalog_crawler.operations.identity import tokens
-    from catalog_crawler.operations.identity.callers import local_user
 
     space = terminal.workspace()
     served_at = url or space.policy().identity.public_url or "http://127.0.0.1:8000"
-    made = tokens.create_link(space, name or local_user(), role, entitlements or (), by=by, expires=expires)
+    made = tokens.create_link(space, name or LOGIN, role, entitlements or (), by=by, expires=expires)
     address = tokens.link_at(served_at, made)
     tell(f"It signs {made.credential.name} in as {role}, once, within {expires}.")
     if as_json:
@@ -89,7 +88,7 @@ def list_(
 @app.command()
 def revoke(
     which: Annotated[str, typer.Argument(help="An id, or a holder's name for all of theirs.", show_default=False)],
-    by: By = NOBODY_NAMED,
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """End a token at once, with the sessions that it began."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from catalog_crawler.cli import terminal
-from catalog_crawler.cli.storing import By
+from catalog_crawler.cli.actors import LOGIN, By
 from catalog_crawler.cli.terminal import AsJson, print_json, printable, tell
 from catalog_crawler.spec.wording import counted
 
@@ -21,7 +21,7 @@ def verify(
     set_aside: Annotated[
         bool, typer.Option("--set-aside", help="Go on without what cannot be mended. Nothing is deleted.")
     ] = False,
-    by: By = "catalog-crawler",
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Check hashes, zones and ledger against each other. Exits with 1 if a fault is left."""
@@ -47,7 +47,7 @@ def backup(
     with_logins: Annotated[
         bool, typer.Option("--with-logins", help="Add rotated tokens and saved logins, which are secret.")
     ] = False,
-    by: By = "catalog-crawler",
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Write the workspace to one file, as it is at one moment. Runs may go on meanwhile."""
@@ -72,7 +72,7 @@ def backup(
 def restore(
     file: Annotated[Path, typer.Argument(help="What `backup` wrote.", show_default=False)],
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.", show_default=False)],
-    by: By = "catalog-crawler",
+    by: By = LOGIN,
     as_json: AsJson = False,
 ) -> None:
     """Make a new workspace of a backup, and verify it. Exits with 1 if it has a fault."""

@@ -11,7 +11,8 @@ from catalog_crawler.crawling.logs import trace_id_in
 from catalog_crawler.fleet.errand import send_worker
 from catalog_crawler.mcp.tools import build_server
 from catalog_crawler.operations.fleet import is_served
-from catalog_crawler.operations.identity.callers import Caller, audited_name, local_user
+from catalog_crawler.operations.identity.callers import Caller, audited_name
+from catalog_crawler.operations.identity.local import local_user
 from catalog_crawler.operations.identity.tokens import caller_with_token
 from catalog_crawler.storage.workspace import Workspace
 

@@ -1,6 +1,5 @@
 """A caller, and what each role may do."""
 
-import getpass
 import secrets
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -80,10 +79,3 @@ def audited_name(name: str, role: Role) -> str:
     if not 0 < len(name) <= 200 or not name.isprintable():
         raise InvalidRequest("A name has 1 to 200 printable characters.")
     return AGENT_MARK + name if role == "agent" else name
-
-
-def local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "local"

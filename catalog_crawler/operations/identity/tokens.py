@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from catalog_crawler.operations.access.gate import about
-from catalog_crawler.operations.identity.callers import Caller, NotSignedIn, audited_name, local_user
+from catalog_crawler.operations.identity.callers import Caller, NotSignedIn, audited_name
+from catalog_crawler.operations.identity.local import local_user
 from catalog_crawler.spec.base import parse_duration
 from catalog_crawler.spec.errors import InvalidRequest, quoted
 from catalog_crawler.spec.identity import Identity, Role
