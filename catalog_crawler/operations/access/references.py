@@ -10,7 +10,7 @@ from catalog_crawler.spec.errors import InvalidRequest, quoted, suggest
 from catalog_crawler.spec.field import ContractField
 from catalog_crawler.spec.names import MAIN
 from catalog_crawler.storage.audit import SYSTEM
-from catalog_crawler.storage.runs import State
+from catalog_crawler.storage.runs import VISIBLE
 from catalog_crawler.storage.workspace import Workspace
 from catalog_crawler.storage.zones import folder_of
 
@@ -112,7 +112,7 @@ def artifacts(access: Access, run_id: str, projection: list[str], artifact: str,
     names = [word for word in projection if word in known] or list(known)
     zones = [word for word in projection if word not in known] or _ZONES
     own, places = run.of(artifact), workspace.folders(run).places()
-    is_published = own is not None and run.state in (State.PUBLISHED, State.SUPERSEDED)
+    is_published = own is not None and run.state in VISIBLE
     raw = places.get("raw") if "raw" in zones else None
     curated = places.get("curated") or places.get("superseded") if is_published and "curated" in zones else None
     if curated and artifact != MAIN:
