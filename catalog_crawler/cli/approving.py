@@ -159,11 +159,11 @@ def reject(
         tell(f"Draft {proposal.id} is rejected.{files}")
         summary = proposal.summary()
     else:
-        from catalog_crawler.operations import review
+        from catalog_crawler.operations import held_runs
 
         if not (space.has_ledger and space.ledger.runs.matching(subject)):
             raise InvalidRequest(f"There is no run {subject}, and no such draft. `runs` and `drafts` list them.")
-        record = review.reject(space, subject, by)
+        record = held_runs.reject(space, subject, by)
         tell(f"{record.source}: run {record.run_id} is rejected. Its files stay in the quarantine zone.")
         summary = record.summary()
     if as_json:

@@ -17,9 +17,9 @@ Number = Annotated[int, typer.Argument(help="The repair's number.", min=1, max=2
 
 def release(run: Run, by: RequiredBy, as_json: AsJson = False) -> None:
     """Publish a held run that you have checked, and take its page as the new baseline."""
-    from catalog_crawler.operations import review
+    from catalog_crawler.operations import held_runs
 
-    record = review.release(workspace(), run, by)
+    record = held_runs.release(workspace(), run, by)
     tell(record)
     if record.exit_code:
         tell("It was not released. A release waives doubts, but cannot supply rows or fields that were not read.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from catalog_crawler.operations import history, review
+from catalog_crawler.operations import held_runs, history
 from catalog_crawler.operations.identity.callers import Permission
 from catalog_crawler.storage.runs import State
 from catalog_crawler.web.api.routing import Limit, Page, Word, operation, page_by_key
@@ -35,10 +35,10 @@ def get_run(access: SignedIn, run_id: str) -> dict[str, Any]:
 @operation("POST", "/runs/{run_id}/release", Permission.DECIDE)
 def release_run(access: SignedIn, run_id: str) -> dict[str, Any]:
     """Publishes a held run as it was read. The contract still holds, so look at the `state` that comes back."""
-    return review.release(access.workspace, access.run(run_id).run_id, access.by).summary()
+    return held_runs.release(access.workspace, access.run(run_id).run_id, access.by).summary()
 
 
 @operation("POST", "/runs/{run_id}/reject", Permission.DECIDE)
 def reject_run(access: SignedIn, run_id: str) -> dict[str, Any]:
     """Closes a held run for good."""
-    return review.reject(access.workspace, access.run(run_id).run_id, access.by).summary()
+    return held_runs.reject(access.workspace, access.run(run_id).run_id, access.by).summary()
