@@ -10,7 +10,7 @@ GROUPS = {
     "Schedule": {"serve": "serving", "trigger": "fleet", "pause": "fleet", "resume": "fleet", "dlq": "fleet:dlq"},
     "Inspect": {"status": "monitoring", "list": "inspecting:list_", "runs": "inspecting", "show": "inspecting"}
     | {"periods": "series", "alerts": "monitoring", "audit": "inspecting", "doctor": "doctor"},
-    "Decide": {"release": "reviewing", "repairs": "reviewing:app", "review": "curating:app"},
+    "Decide": {"release": "releasing", "repairs": "repairing:app", "review": "reviewing:app"},
     "Use": {"export": "consuming", "search": "searching", "trace": "consuming", "mcp": "agents"},
     "Migrate": {"import": "migrating:import_", "inventory": "migrating", "compare": "migrating"},
     "Maintain": {"verify": "upkeep", "backup": "upkeep", "restore": "upkeep", "prune": "storing", "move": "storing"}

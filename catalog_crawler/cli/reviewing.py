@@ -1,118 +1,132 @@
-"""Commands with which a person decides on held runs and on repairs."""
+"""Commands of the review queue."""
 
 import json
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
-from catalog_crawler.cli.actors import LOGIN, By, RequiredBy
-from catalog_crawler.cli.terminal import AsJson, OptionalName, print_json, print_table, tell, time_cell, workspace
-from catalog_crawler.spec.main_artifact import MAIN
+from catalog_crawler.cli.actors import RequiredBy
+from catalog_crawler.cli.terminal import (
+    AsJson,
+    OptionalName,
+    RunId,
+    TableLimit,
+    pairs,
+    print_json,
+    print_table,
+    printable,
+    row_limit,
+    tell,
+    workspace,
+)
+from catalog_crawler.spec.errors import InvalidRequest
+from catalog_crawler.spec.wording import counted
 
-app = typer.Typer(help="See, accept, revoke and promote repairs of broken selectors.", no_args_is_help=True)
+app = typer.Typer(help="Decide on records whose confidence is below their entry's threshold.", no_args_is_help=True)
 
-Run = Annotated[str, typer.Argument(help="Its id, or the start or end of it.", show_default=False)]
-Number = Annotated[int, typer.Argument(help="The repair's number.", min=1, max=2**31, show_default=False)]
-
-
-def release(run: Run, by: RequiredBy, as_json: AsJson = False) -> None:
-    """Publish a held run that you have checked, and take its page as the new baseline."""
-    from catalog_crawler.operations import held_runs
-
-    record = held_runs.release(workspace(), run, by)
-    tell(record)
-    if record.exit_code:
-        tell("It was not released. A release waives doubts, but cannot supply rows or fields that were not read.")
-    if as_json:
-        print_json(record.summary())
-    raise typer.Exit(record.exit_code)
+Number = Annotated[int, typer.Argument(help="The record's number.", min=1, max=2**31 - 1, show_default=False)]
+Numbers = Annotated[list[int] | None, typer.Argument(help="Their numbers.", min=1, max=2**31 - 1, show_default=False)]
 
 
 @app.command("list")
-def list_(name: OptionalName = None, as_json: AsJson = False) -> None:
-    """List repairs, newest first."""
-    from catalog_crawler.operations.repairs import list_repairs
+def list_(
+    name: OptionalName = None,
+    run: RunId = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also those that are decided.")] = False,
+    limit: TableLimit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the records that wait, oldest first."""
+    from catalog_crawler.operations.curating import list_reviews
 
-    found = list_repairs(workspace(), name)
+    most = row_limit(limit, in_table=not as_json)
+    found = list_reviews(workspace(), name, run_id=run, decided_too=everything, limit=most + 1)
     if as_json:
-        print_json(found)
-        return
-    print_table(
-        ("repair", "source", "state", "found (UTC)", "fields", "runs"),
-        (
-            (r["id"], _subject(r), _state(r), time_cell(r["found_at"]), ", ".join(_proofs(r)), len(r["runs"]))
-            for r in found
-        ),
-    )
+        print_json([asdict(review) for review in found[:most]])
+    elif found:
+        print_table(
+            ("record", "source", "run", "state", "confidence", "in doubt", "values"),
+            (
+                (r.id, r.source, r.run_id[-8:], r.state, r.confidence, _fields(r.doubts), _short(r.record))
+                for r in found[:most]
+            ),
+        )
+    if not found or len(found) > most:
+        tell("There are more; raise --limit." if found else "No record waits for review.")
 
 
 @app.command()
 def show(number: Number, as_json: AsJson = False) -> None:
-    """Show what broke, where the fields are now, and the evidence."""
-    from catalog_crawler.operations.repairs import describe
+    """Show a record beside its source."""
+    from catalog_crawler.operations.curating import describe_review
 
-    repair = describe(workspace(), number)
+    found = describe_review(workspace(), number)
     if as_json:
-        print_json(repair)
+        print_json(found)
         return
-    facts = {key: repair[key] for key in ("source", "artifact", "cause", "url", "found_in", "decided_by")}
-    facts |= {"state": _state(repair), "container": _inline(repair["container"])}
-    facts |= {"not found": ", ".join(repair["not_found"]), "runs": "\n".join(repair["runs"])}
-    print_table(("", ""), [(key, value) for key, value in facts.items() if value])
-    print()
-    print_table(
-        ("field", "now at", "rung", "confidence", "evidence"),
-        (
-            (name, p.get("selector") or _inline(p["extract"]), p["rung"], p["confidence"], "; ".join(p["evidence"]))
-            for name, p in _proofs(repair).items()
-        ),
-    )
+    raw, corrections = found["raw"] or {}, found["corrections"] or {}
+    facts = {key: found[key] for key in ("source", "run_id", "state", "confidence", "decided_by", "published_in")}
+    facts |= raw | {"member": found["origin"]["_member"], "position": found["origin"]["_position"]}
+    print_table(("", ""), ((key, value) for key, value in facts.items() if value is not None))
+    values = ((name, _text(value), _text(corrections.get(name))) for name, value in found["record"].items())
+    print_table(("field", "value", "corrected to" if corrections else ""), values)
+    print_table(("in doubt", "confidence", "why"), (doubt.values() for doubt in found["doubts"]))
+    print(printable(f"\nThe source reads:\n{found['excerpt']}" if found["excerpt"] else "\nSee the raw file."))
 
 
 @app.command()
-def accept(number: Number, by: By = LOGIN) -> None:
-    """Vouch for a repair, so that runs use it."""
-    from catalog_crawler.operations import repairs
+def accept(by: RequiredBy, numbers: Numbers = None, run: RunId = None, as_json: AsJson = False) -> None:
+    """Publish records as they are: those that are named, or all of a --run that wait."""
+    from catalog_crawler.operations import curating
 
-    source = repairs.accept(workspace(), number, by)["source"]
-    tell(f"Repair {number} is accepted. The next run of {source} uses it; so does `reprocess {source} --run RUN`.")
-
-
-@app.command()
-def revoke(number: Number, by: By = LOGIN, as_json: AsJson = False) -> None:
-    """Stop using a repair, and print the published runs that relied on it."""
-    from catalog_crawler.operations import repairs
-
-    repair = repairs.revoke(workspace(), number, by)
-    advice = f" Correct the entry, approve it, and `reprocess {repair['source']}`." if repair["runs"] else ""
-    tell(f"Repair {number} is revoked. Published runs that relied on it: {len(repair['runs'])}.{advice}")
+    linked = curating.accept(workspace(), _chosen(numbers, run), by)
+    for record in linked:
+        tell(record)
     if as_json:
-        print_json(repair)
-    elif repair["runs"]:
-        print(*repair["runs"], sep="\n")
+        print_json([record.summary() for record in linked])
 
 
 @app.command()
-def promote(number: Number) -> None:
-    """Write a repair's selectors into the entry, for approval."""
-    from catalog_crawler.operations import repairs
+def correct(
+    number: Number,
+    values: Annotated[list[str], typer.Argument(help="FIELD=VALUE, written as `export` does.", show_default=False)],
+    by: RequiredBy,
+    as_json: AsJson = False,
+) -> None:
+    """Publish a record with other values. They must meet the contract, and the original is kept."""
+    from catalog_crawler.operations import curating
 
-    tell(f"Wrote repair {number} into {repairs.promote(workspace(), number)}. Read it, then approve the entry.")
-    if lost := repairs.describe(workspace(), number)["not_found"]:
-        tell(f"It has no place for {', '.join(lost)}. Correct that first: once approved, the old selector is trusted.")
-
-
-def _subject(repair: dict[str, Any]) -> str:
-    return str(repair["source"]) + ("" if repair["artifact"] == MAIN else f" ({repair['artifact']})")
-
-
-def _state(repair: dict[str, Any]) -> str:
-    return str(repair["state"]) if repair["is_current"] else "outdated"
+    tell(record := curating.correct(workspace(), number, pairs(values, "A correction"), by))
+    if as_json:
+        print_json(record.summary())
 
 
-def _proofs(repair: dict[str, Any]) -> dict[str, Any]:
-    return dict(repair["fields"]) | ({"(next page)": repair["next"]} if repair["next"] else {})
+@app.command()
+def reject(by: RequiredBy, numbers: Numbers = None, run: RunId = None) -> None:
+    """Leave records unpublished for good."""
+    from catalog_crawler.operations import curating
+
+    tell(f"Rejected {counted(curating.reject(workspace(), _chosen(numbers, run), by), 'record')}.")
 
 
-def _inline(written: dict[str, Any]) -> str:
-    return ", ".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in written.items())
+def _chosen(numbers: list[int] | None, run: str | None) -> list[int]:
+    from catalog_crawler.operations.curating import list_reviews
+
+    if bool(numbers) == bool(run):
+        raise InvalidRequest("Name one or more records by their numbers, or give --run.")
+    if not (chosen := numbers or [review.id for review in list_reviews(workspace(), run_id=run)]):
+        raise InvalidRequest(f"No record of run {run} waits for review.")
+    return chosen
+
+
+def _fields(doubts: list[dict[str, Any]]) -> str:
+    return ", ".join(dict.fromkeys(doubt["field"] for doubt in doubts))
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _short(record: dict[str, Any]) -> str:
+    return " ".join(" | ".join(map(_text, record.values())).split())[:70]
