@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from catalog_crawler.spec.approval import INCOMPLETE, QUESTION
+from catalog_crawler.spec.wording import on_one_line
 
 _STARTS = f"{QUESTION}|{INCOMPLETE}"
 _COMMENT = re.compile(rf"^ *# ({_STARTS})(.*(?:\n *# (?!{_STARTS}).*)*)", re.MULTILINE)
@@ -27,4 +28,4 @@ def still_open(asked: Iterable[Mapping[str, str]], texts: list[str]) -> list[dic
 
 def _one_line(words: str) -> str:
     joined = re.sub(r"\n *#", " ", words)
-    return " ".join("".join(char if char.isprintable() else " " for char in joined).split())
+    return " ".join(on_one_line(joined).split())

@@ -13,6 +13,7 @@ from catalog_crawler.documents.embedding import Embedder, require_extra
 from catalog_crawler.documents.upkeep import backlog_of, work_off
 from catalog_crawler.operations.history import given_time
 from catalog_crawler.spec.errors import CatalogCrawlerError, InvalidRequest, quoted, suggest
+from catalog_crawler.spec.wording import on_one_line
 from catalog_crawler.storage import audit
 from catalog_crawler.storage.indexing import Indexing, Publication, RunIndexing
 from catalog_crawler.storage.workspace import Workspace
@@ -55,7 +56,7 @@ def search(
     records that later ones have replaced, where the index has them.
     """
     require_extra()
-    query = " ".join("".join(char if char.isprintable() else " " for char in query).split())
+    query = " ".join(on_one_line(query).split())
     if not 0 < len(query) <= MAX_QUERY:
         raise InvalidRequest(f"A query has 1 to {MAX_QUERY:,} characters.")
     if not 0 < limit <= MAX_HITS or mode not in get_args(Mode):

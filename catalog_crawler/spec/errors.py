@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from catalog_crawler.spec.wording import shortened
+from catalog_crawler.spec.wording import on_one_line, shortened
 
 
 class CatalogCrawlerError(Exception):
@@ -64,5 +64,5 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 def quoted(text: object, most: int = 80) -> str:
     """Collected text, made short and inert for a message."""
-    shown = "".join(char if char.isprintable() else " " for char in str(text)[: most + 1])
+    shown = on_one_line(str(text)[: most + 1])
     return f'"{shortened(shown, most)}"'

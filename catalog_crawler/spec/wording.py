@@ -9,6 +9,11 @@ def shortened(text: str, most: int) -> str:
     return f"{text[:most]}…" if len(text) > most else text
 
 
+def on_one_line(text: str) -> str:
+    """With a blank for each line break or control character."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
 def minute(moment: str) -> str:
     """Of a time as the ledger writes it, so in UTC."""
     return moment[:16].replace("T", " ")

@@ -7,7 +7,7 @@ from typing import Any
 from catalog_crawler.authoring.drafting.sketch import Question
 from catalog_crawler.authoring.writing import block_lines, item_lines
 from catalog_crawler.spec.approval import INCOMPLETE, QUESTION
-from catalog_crawler.spec.wording import counted
+from catalog_crawler.spec.wording import counted, on_one_line
 
 _WIDTH = 116
 _ENTRY_ORDER = ("name", "owner", "pattern", "transport", "auth", "discovery", "container", "columns", "steps")
@@ -63,7 +63,7 @@ def _editor_hint(kind: str) -> str:
 def _comments(questions: Iterable[Question], indent: str = "") -> Iterator[str]:
     for question in questions:
         # It quotes the sample, where a line break would end the comment.
-        text = "".join(char if char.isprintable() else " " for char in question.text)
+        text = on_one_line(question.text)
         label = INCOMPLETE if question.is_incomplete else QUESTION
         lines = textwrap.wrap(f"{label} {text}", _WIDTH, break_long_words=False, break_on_hyphens=False)
         yield from (f"{indent}# {line}" for line in lines)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from catalog_crawler.crawling.secrets.redaction import scrub_all
 from catalog_crawler.spec.policy import Policy
+from catalog_crawler.spec.wording import on_one_line
 from catalog_crawler.storage.database import Database, now, stamp
 from catalog_crawler.storage.incidents import Changes, Incident, Incidents
 from catalog_crawler.storage.overview import Standing, standing_of
@@ -109,7 +110,7 @@ def _diagnosis(verdict: Verdict, subjects: list[str]) -> str:
 
 def inert(text: str) -> str:
     """On one line, so that collected text cannot pose as another part of the alert."""
-    shown = "".join(char if char.isprintable() else " " for char in scrub_all(text))
+    shown = on_one_line(scrub_all(text))
     # The end is kept, since that is where a diagnosis says what to do.
     return shown if len(shown) <= _LONGEST_TEXT else f"{shown[: _LONGEST_TEXT - 500]} … {shown[-497:]}"
 
