@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from catalog_crawler.fleet.watching.roster import Enrolled
-from catalog_crawler.fleet.watching.verdicts import WHOLE, Verdict, minute
+from catalog_crawler.fleet.watching.verdicts import WHOLE, Verdict, minute_in_utc
 from catalog_crawler.storage.incidents import Incident
 from catalog_crawler.storage.lapses import Skipped
 from catalog_crawler.storage.pulses import Pulse
@@ -19,7 +19,7 @@ def why_stale(source: Enrolled) -> str:
     good, outline = source.standing.good, source.outline
     limit = outline.limits.stale_after
     promise = f"monitors.stale_after is {limit}" if limit else f"its schedule is {outline.cadence}"
-    return f"{f'The last good run was at {minute(good)}' if good else 'It has had no good run'}, and {promise}."
+    return f"{f'The last good run was at {minute_in_utc(good)}' if good else 'It has had no good run'}, and {promise}."
 
 
 def stale(source: Enrolled, incident: Incident | None, now: float) -> Iterator[Finding]:
@@ -29,7 +29,7 @@ def stale(source: Enrolled, incident: Incident | None, now: float) -> Iterator[F
         deadline = source.stale_at(max(good, incident.since))
         if deadline is None or now <= deadline:
             has_run = good > incident.since
-            resolution = f"There was a good run at {minute(good)}." if has_run else UNWATCHED
+            resolution = f"There was a good run at {minute_in_utc(good)}." if has_run else UNWATCHED
             yield Verdict("stale", resolution=resolution, is_quiet=not has_run), good
     elif source.is_stale(now):
         next_step = (
@@ -53,10 +53,14 @@ def frozen(
     """The time is counted up to the last good run, so a source that is not fetched is stale, not frozen."""
     still = {}
     if limit and pulse and pulse.values_digest is not None and _has_passed(source, limit, pulse.values_since):
-        still[f"The values have been the same in every run since {minute(pulse.values_since)}."] = pulse.values_since
+        still[f"The values have been the same in every run since {minute_in_utc(pulse.values_since)}."] = (
+            pulse.values_since
+        )
     if limit and pulse and pulse.newest_time is not None and _has_passed(source, limit, pulse.time_since):
         newest = pulse.newest_time.replace(".000000", "")
-        still[f"The newest time in the data has been {newest} since {minute(pulse.time_since)}."] = pulse.time_since
+        still[f"The newest time in the data has been {newest} since {minute_in_utc(pulse.time_since)}."] = (
+            pulse.time_since
+        )
     if still and not incident:
         next_step = (
             "The source answers, but its feed may have stopped: ask its publisher. If it is normal for it to stand "
@@ -73,7 +77,7 @@ def skipped(source: Enrolled, found: Skipped | None, incident: Incident | None) 
     is_watched = not source.is_resting and "skipped" not in source.outline.limits.ignore
     if found and is_watched and not incident and not source.standing.trouble:
         slots = "A slot" if found.slots == 1 else f"{found.slots:,} slots"
-        diagnosis = f"{slots} of {source.outline.cadence} passed without a run, after {minute(found.since)}."
+        diagnosis = f"{slots} of {source.outline.cadence} passed without a run, after {minute_in_utc(found.since)}."
         next_step = (
             "One run stands in for them. `catalog-crawler status` shows whether the fleet was down or is behind. "
             "If a run takes longer than its period, slow the schedule."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from catalog_crawler.crawling.secrets.redaction import scrub_all
 from catalog_crawler.spec.policy import Policy
-from catalog_crawler.spec.wording import on_one_line
+from catalog_crawler.spec.wording import minute, on_one_line
 from catalog_crawler.storage.database import Database, now, stamp
 from catalog_crawler.storage.incidents import Changes, Incident, Incidents
 from catalog_crawler.storage.overview import Standing, standing_of
@@ -115,5 +115,5 @@ def inert(text: str) -> str:
     return shown if len(shown) <= _LONGEST_TEXT else f"{shown[: _LONGEST_TEXT - 500]} … {shown[-497:]}"
 
 
-def minute(moment: str) -> str:
-    return f"{moment[:16].replace('T', ' ')} UTC"
+def minute_in_utc(moment: str) -> str:
+    return f"{minute(moment)} UTC"

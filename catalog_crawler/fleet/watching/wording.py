@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from catalog_crawler.fleet.watching.verdicts import RECOVERED, minute
+from catalog_crawler.fleet.watching.verdicts import RECOVERED, minute_in_utc
 
 HEADLINES = {
     "failed": "a run failed",
@@ -51,6 +51,6 @@ def _in_full(alert: dict[str, Any]) -> str:
         told = [incident["resolution"], f"The trouble was: {incident['diagnosis']}"]
     else:
         told = [incident["diagnosis"], f"Next step: {incident['next_step']}"]
-    facts = {"Owner": incident["owner"], "Since": minute(incident["since"])}
+    facts = {"Owner": incident["owner"], "Since": minute_in_utc(incident["since"])}
     facts |= {"Run": incident["run_id"], "Incident": incident["id"]}
     return "\n\n".join([headline(alert), *told, "\n".join(f"{key}: {fact}" for key, fact in facts.items() if fact)])
