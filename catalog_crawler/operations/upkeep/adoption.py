@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 from catalog_crawler.engine.recovery import follow_commit
-from catalog_crawler.operations.upkeep.contents import VISIBLE, damage_of
+from catalog_crawler.operations.upkeep.contents import damage_of
 from catalog_crawler.operations.upkeep.findings import Checkup
 from catalog_crawler.spec.errors import CatalogCrawlerError
 from catalog_crawler.storage import integrity
 from catalog_crawler.storage.database import LedgerError
 from catalog_crawler.storage.holdings import Folder
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import VISIBLE, RunRecord, State
 
 
 class CannotAdopt(Exception):

@@ -16,11 +16,10 @@ from catalog_crawler.storage import integrity
 from catalog_crawler.storage.database import LedgerError
 from catalog_crawler.storage.errors import ZonesError
 from catalog_crawler.storage.expiry import expired, note_expiry
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import VISIBLE, RunRecord, State
 from catalog_crawler.storage.s3.folders import RUN_MANIFEST
 from catalog_crawler.storage.stored import from_stored
 
-VISIBLE = (State.PUBLISHED, State.SUPERSEDED)
 _FROM_BACKUP = "Copy it back from a backup."
 
 

@@ -5,12 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from catalog_crawler.operations.upkeep import adoption
-from catalog_crawler.operations.upkeep.contents import VISIBLE
 from catalog_crawler.operations.upkeep.findings import Checkup
 from catalog_crawler.storage import integrity
 from catalog_crawler.storage.expiry import expired
 from catalog_crawler.storage.holdings import SET_ASIDE, Folder, folders_in
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import VISIBLE, RunRecord, State
 from catalog_crawler.storage.s3.folders import RUN_MANIFEST
 
 
