@@ -56,12 +56,15 @@ def show(number: Number, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def accept(number: Number, by: By = LOGIN) -> None:
+def accept(number: Number, by: By = LOGIN, as_json: AsJson = False) -> None:
     """Vouch for a repair, so that runs use it."""
     from catalog_crawler.operations import repairs
 
-    source = repairs.accept(workspace(), number, by)["source"]
+    repair = repairs.accept(workspace(), number, by)
+    source = repair["source"]
     tell(f"Repair {number} is accepted. The next run of {source} uses it; so does `reprocess {source} --run RUN`.")
+    if as_json:
+        print_json(repair)
 
 
 @app.command()

@@ -103,11 +103,14 @@ def correct(
 
 
 @app.command()
-def reject(by: RequiredBy, numbers: Numbers = None, run: RunId = None) -> None:
+def reject(by: RequiredBy, numbers: Numbers = None, run: RunId = None, as_json: AsJson = False) -> None:
     """Leave records unpublished for good."""
     from catalog_crawler.operations import curating
 
-    tell(f"Rejected {counted(curating.reject(workspace(), _chosen(numbers, run), by), 'record')}.")
+    rejected = curating.reject(workspace(), _chosen(numbers, run), by)
+    tell(f"Rejected {counted(rejected, 'record')}.")
+    if as_json:
+        print_json({"rejected": rejected})
 
 
 def _chosen(numbers: list[int] | None, run: str | None) -> list[int]:
