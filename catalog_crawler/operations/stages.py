@@ -3,7 +3,7 @@
 from catalog_crawler.documents.corpus import corpora
 from catalog_crawler.storage.indexing import Indexing
 from catalog_crawler.storage.reviews import Reviews
-from catalog_crawler.storage.runs import RunRecord, State
+from catalog_crawler.storage.runs import VISIBLE, RunRecord, State
 from catalog_crawler.storage.workspace import Workspace
 
 Outcome = tuple[str, str]
@@ -43,7 +43,7 @@ def _vectorize(workspace: Workspace, run: RunRecord) -> Outcome:
     if run.state in (State.QUEUED, State.RUNNING):
         return "pending", ""
     if (wanted := next((own for own in corpus.wanted if own.run_id == run.run_id), None)) is None:
-        return "skipped", "A later run has replaced it." if run.state in (State.PUBLISHED, State.SUPERSEDED) else ""
+        return "skipped", "A later run has replaced it." if run.state in VISIBLE else ""
     found = Indexing(workspace.ledger.database).known(run.source).get(corpus.batch(wanted))
     if found and found.indexed_at:
         return "done", f"chunks: {found.chunks:,}, newly embedded: {found.embedded:,}"
