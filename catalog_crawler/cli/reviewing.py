@@ -38,7 +38,7 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List the records that wait, oldest first."""
-    from catalog_crawler.operations.curating import list_reviews
+    from catalog_crawler.operations.reviews import list_reviews
 
     most = row_limit(limit, in_table=not as_json)
     found = list_reviews(workspace(), name, run_id=run, decided_too=everything, limit=most + 1)
@@ -59,7 +59,7 @@ def list_(
 @app.command()
 def show(number: Number, as_json: AsJson = False) -> None:
     """Show a record beside its source."""
-    from catalog_crawler.operations.curating import describe_review
+    from catalog_crawler.operations.reviews import describe_review
 
     found = describe_review(workspace(), number)
     if as_json:
@@ -78,9 +78,9 @@ def show(number: Number, as_json: AsJson = False) -> None:
 @app.command()
 def accept(by: RequiredBy, numbers: Numbers = None, run: RunId = None, as_json: AsJson = False) -> None:
     """Publish records as they are: those that are named, or all of a --run that wait."""
-    from catalog_crawler.operations import curating
+    from catalog_crawler.operations import reviews
 
-    linked = curating.accept(workspace(), _chosen(numbers, run), by)
+    linked = reviews.accept(workspace(), _chosen(numbers, run), by)
     for record in linked:
         tell(record)
     if as_json:
@@ -95,9 +95,9 @@ def correct(
     as_json: AsJson = False,
 ) -> None:
     """Publish a record with other values. They must meet the contract, and the original is kept."""
-    from catalog_crawler.operations import curating
+    from catalog_crawler.operations import reviews
 
-    tell(record := curating.correct(workspace(), number, pairs(values, "A correction"), by))
+    tell(record := reviews.correct(workspace(), number, pairs(values, "A correction"), by))
     if as_json:
         print_json(record.summary())
 
@@ -105,16 +105,16 @@ def correct(
 @app.command()
 def reject(by: RequiredBy, numbers: Numbers = None, run: RunId = None, as_json: AsJson = False) -> None:
     """Leave records unpublished for good."""
-    from catalog_crawler.operations import curating
+    from catalog_crawler.operations import reviews
 
-    rejected = curating.reject(workspace(), _chosen(numbers, run), by)
+    rejected = reviews.reject(workspace(), _chosen(numbers, run), by)
     tell(f"Rejected {counted(rejected, 'record')}.")
     if as_json:
         print_json({"rejected": rejected})
 
 
 def _chosen(numbers: list[int] | None, run: str | None) -> list[int]:
-    from catalog_crawler.operations.curating import list_reviews
+    from catalog_crawler.operations.reviews import list_reviews
 
     if bool(numbers) == bool(run):
         raise InvalidRequest("Name one or more records by their numbers, or give --run.")

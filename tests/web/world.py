@@ -10,8 +10,8 @@ from fastapi.testclient import TestClient
 from catalog_crawler.crawling.runner import crawl_settings
 from catalog_crawler.fleet.worker import Worker
 from catalog_crawler.operations import drafts, fleet, patches
-from catalog_crawler.operations.curating import list_reviews
 from catalog_crawler.operations.identity.tokens import create_token
+from catalog_crawler.operations.reviews import list_reviews
 from catalog_crawler.storage.workspace import Workspace
 from catalog_crawler.web.app import create_app
 from tests.operations.berths import FIELDS, ROWS, page

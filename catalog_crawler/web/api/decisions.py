@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from catalog_crawler.operations import curating, fleet, repairs
+from catalog_crawler.operations import fleet, repairs, reviews
 from catalog_crawler.operations.access.gate import Access, NotFound, about
 from catalog_crawler.operations.identity.callers import Permission
 from catalog_crawler.storage.queue import DeadLetter
@@ -57,7 +57,7 @@ def list_reviews(
     limit: Limit = 100,
 ) -> Page[Review]:
     """Records of low confidence, oldest first."""
-    found = curating.list_reviews(
+    found = reviews.list_reviews(
         access.workspace,
         access.source(source).name if source else None,
         run_id=access.run(run_id).run_id if run_id else None,
@@ -73,7 +73,7 @@ def list_reviews(
 def get_review(access: SignedIn, number: Number) -> dict[str, Any]:
     """The record, with the text at its place in the raw file."""
     (review,) = access.reviews([number])
-    described = curating.describe_review(access.workspace, number)
+    described = reviews.describe_review(access.workspace, number)
     return described | {"raw": described["raw"] and described["raw"] | {"file": review.origin["_raw_file"]}}
 
 
@@ -81,14 +81,14 @@ def get_review(access: SignedIn, number: Number) -> dict[str, Any]:
 def accept_reviews(access: SignedIn, body: Records) -> dict[str, Any]:
     """Publishes the records, in one linked run for each run that they came from."""
     with about("ids"):
-        linked = curating.accept(access.workspace, [one.id for one in access.reviews(body.ids)], access.by)
+        linked = reviews.accept(access.workspace, [one.id for one in access.reviews(body.ids)], access.by)
     return {"accepted": len(set(body.ids)), "runs": [run.run_id for run in linked]}
 
 
 @operation("POST", "/reviews/reject", Permission.DECIDE)
 def reject_reviews(access: SignedIn, body: Records) -> dict[str, Any]:
     with about("ids"):
-        return {"rejected": curating.reject(access.workspace, [one.id for one in access.reviews(body.ids)], access.by)}
+        return {"rejected": reviews.reject(access.workspace, [one.id for one in access.reviews(body.ids)], access.by)}
 
 
 @operation("POST", "/reviews/{number}/correct", Permission.DECIDE)
@@ -96,7 +96,7 @@ def correct_review(access: SignedIn, number: Number, body: Correction) -> dict[s
     """Publishes the record with these values, which must meet the contract."""
     access.reviews([number])
     with about("values"):
-        return {"accepted": 1, "runs": [curating.correct(access.workspace, number, body.values, access.by).run_id]}
+        return {"accepted": 1, "runs": [reviews.correct(access.workspace, number, body.values, access.by).run_id]}
 
 
 @operation("GET", "/dead-letters", Permission.INSPECT)
