@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from catalog_crawler.spec.wording import counted
 from catalog_crawler.web.console import wording
 
 WIDTH, _LEFT, _TOP, _BOTTOM = 380, 46, 8, 128
@@ -68,7 +69,7 @@ def run_charts(points: Sequence[dict[str, Any]]) -> dict[str, Chart]:
     for point in points:
         label, link, state = _minute(point["at"]), f"/runs/{point['run_id']}", point["state"]
         tone = "info" if state == "published" else wording.tone(state)
-        note = wording.counted(point["rows"], "row") if state == "published" else wording.words(state)
+        note = counted(point["rows"], "row") if state == "published" else wording.words(state)
         rows.append(Bar(label, point["rows"], tone, link, note))
         seconds += [] if point["seconds"] is None else [Bar(label, point["seconds"], tone, link)]
     charts = {"Rows": bars(rows, short)} if rows else {}
