@@ -225,6 +225,9 @@ class Run:
     def seal_raw(self, landed: list[RawFile]) -> None:
         """`landed` is every body that arrived: also an error page, or a last page that only marked the end."""
         self._landed = landed
+        if self._held and self.error:
+            # The manifest of the held run still holds.
+            return
         if self.is_unchanged and not self.error:
             # The published run has these bytes already.
             self.folders.discard_raw()

@@ -82,7 +82,7 @@ def prune_model_calls(database: Database, before: str, *, dry_run: bool) -> int:
 
 def due_in(database: Database, source: str, rule: str, before: str) -> Iterator[RunRecord]:
     """The runs whose files a rule (raw, curated, superseded or quarantine) would take, oldest first."""
-    closed = runs.c.state.in_((State.PUBLISHED, State.SUPERSEDED, State.FAILED))
+    closed: ColumnElement[bool] = runs.c.state.in_((State.PUBLISHED, State.SUPERSEDED, State.FAILED))
     # A held run waits for its release until a person rejects it.
     closed |= (runs.c.state == State.QUARANTINED) & runs.c.decision.is_not(None)
     state = {"curated": runs.c.state == State.PUBLISHED, "superseded": runs.c.state == State.SUPERSEDED}

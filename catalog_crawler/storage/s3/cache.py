@@ -54,7 +54,7 @@ class Cache:
     def _is_running(self, folder: Path) -> bool:
         run_id = re.sub(r"^run_id=|\..*", "", folder.name)
         with self._database.reading() as connection:
-            return connection.scalar(select(runs.c.state).where(runs.c.run_id == run_id)) == State.RUNNING
+            return bool(connection.scalar(select(runs.c.state).where(runs.c.run_id == run_id)) == State.RUNNING)
 
 
 def _last_use(folder: Path) -> float:
