@@ -122,7 +122,10 @@ def build_server(
     def search_collected(
         context: Context[Any, Any], query: str, filters: shapes.SearchFilters | None = None
     ) -> list[shapes.Passage]:
-        """Searches the published text of the sources that are indexed, by meaning and by words. The best first."""
+        """Searches the published text of the sources that are indexed, by meaning and by words. The best first.
+
+        Only sources that a person has opted in (`vectorize`) are searched, so no hit does not mean no data.
+        """
         options = (filters or shapes.SearchFilters()).model_dump()
         named = options.pop("source") or []
         with acting(context) as access:

@@ -10,7 +10,7 @@ from catalog_crawler.storage.drafts import drafts
 from catalog_crawler.storage.incidents import Incident, incidents
 from catalog_crawler.storage.tables import approvals, audit, runs, versions
 
-_OF_THE_WORKSPACE = ("change_policy", "move", "rebuild_index", "test_alert")
+_OF_THE_WORKSPACE = ("backup", "change_policy", "move", "rebuild_index", "restore", "test_alert")
 _BRIEF = (
     *("run_id", "source", "version", "schema_ref", "state", "started_at", "finished_at", "collected_at", "records"),
     *("quarantined", "bytes", "files", "diagnosis", "window", "attempt", "decision", "decided_by", "accepted_from"),
@@ -34,6 +34,16 @@ class Listings:
         query = sa.select(drafts.c.source, drafts.c.entry_text)
         query = query.where(drafts.c.source.not_in(sa.select(approvals.c.source)))
         return [(row["source"], row["entry_text"]) for row in self._rows(query, drafts.c.source)]
+
+    def earlier_definitions(self) -> list[tuple[str, str]]:
+        """Of the versions that ran, are replaced, and may name another source."""
+        own, later = versions.c, versions.alias("later").c
+        query = sa.select(own.source, own.definition).where(
+            own.definition.contains('"source"'),
+            sa.exists().where(later.source == own.source, later.number > own.number),
+            sa.exists().where(runs.c.source == own.source, runs.c.version == own.number),
+        )
+        return [(row["source"], row["definition"]) for row in self._rows(query, own.source)]
 
     def runs(self, source: str | None, state: str | None, before: str | None, limit: int) -> list[dict[str, Any]]:
         """Newest first."""

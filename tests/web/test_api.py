@@ -82,9 +82,9 @@ def test_each_decision_takes_effect(world):
 
 def test_bulk_registration_reports_each_and_pages_hold_each_once(world):
     client = as_role(world.app, "admin")
-    wanted = [texts("a"), texts("b", container="cvs"), texts("berths", schema_ref="other@v1"), texts("c")]
+    wanted = [texts("a"), texts("b", container="cvs"), texts("berths", schema_ref="other@v1"), texts("c"), texts("a")]
     done = client.post(f"{API}/drafts", json={"sources": wanted}).json()
-    assert (done["queued"], [one["status"] for one in done["results"]]) == (2, [201, 422, 409, 201])
+    assert (done["queued"], [one["status"] for one in done["results"]]) == (2, [201, 422, 409, 201, 409])
     assert done["results"][1]["errors"][0]["field"].startswith("container")
     for path in ("sources", "runs", "drafts", "audit", "reviews"):
         whole, paged, query = client.get(f"{API}/{path}").json(), [], {"limit": 2}
@@ -171,3 +171,18 @@ def test_collected_bytes_never_run_and_faults_tell_nothing(space, site, monkeypa
     fault = client.get(f"{API}/sources")
     assert fault.status_code == 500 and "inner" not in fault.text
     assert "default-src 'none'" in fault.headers["content-security-policy"]
+
+
+def test_a_proposal_replaces_no_draft_of_another_place(world):
+    author = as_role(world.app, "author")
+    files = [("prices.csv", f"item,price\nrope,{price}\ntar,4\n") for price in (1, 2, 2)]
+    made = [author.post(f"{API}/proposals/upload", files={"file": file}).json() for file in files]
+    assert [one["name"] for one in made] == ["prices", "prices-2", "prices-2"]
+    waiting = {one["id"] for one in author.get(f"{API}/drafts").json()["items"]}
+    assert [one["id"] in waiting for one in made] == [True, False, True]
+    assert f"{made[0]['id']} waits for a person" in author.post(f"{API}/sources/prices/runs").json()["detail"]
+
+
+def test_a_window_for_a_source_without_periods_is_to_be_left_out(world):
+    answer = as_role(world.app, "agent").post(f"{API}/sources/berths/runs", json={"window": "2026-07-01/2026-07-02"})
+    assert answer.status_code == 422 and answer.json()["detail"].endswith("Leave the window out.")

@@ -2,6 +2,7 @@
 
 import json
 
+from catalog_crawler.storage import audit
 from tests.support import field
 from tests.web.world import API, ENTITLEMENT, HIDDEN, Things, as_role, requests_about, send, texts
 
@@ -80,3 +81,51 @@ def test_its_name_and_contract_cannot_be_taken_over(world):
     assert [one["status"] for one in results] == [409, 409, 409, 403]
     upload = outsider.post(f"{API}/proposals/upload", files={"file": (f"{HIDDEN}-next.csv", "x,y\n1,2\n3,4\n")})
     assert outsider.get(f"{API}/drafts/{upload.json()['id']}").status_code == 200
+
+
+def test_rows_that_were_joined_stay_hidden_after_the_join_is_gone(world):
+    name, outsider, holder = f"{HIDDEN}-mix", as_role(world.app, "viewer"), as_role(world.app, "approver", ENTITLEMENT)
+    now = holder.get(f"{API}/sources/{name}").json()
+    entry = {key: value for key, value in json.loads(now["entry_text"]).items() if key != "steps"}
+    draft = holder.post(
+        f"{API}/sources/{name}/changes", json={"entry_text": json.dumps(entry), "base_version": 1}
+    ).json()
+    approval = holder.post(f"{API}/drafts/{draft['id']}/approve", json={"revision": draft["revision"]})
+    assert approval.json()["version"] == 2
+    for path in (f"sources/{name}/export", f"runs/{now['last_run']['run_id']}/rows"):
+        assert [client.get(f"{API}/{path}").status_code for client in (outsider, holder)] == [404, 200]
+
+
+def test_a_column_called_source_names_no_source(world):
+    join = {"kind": "join", "lookup": [{"source": HIDDEN, "desk": "a"}], "on": {"source": "source"}, "take": ["desk"]}
+    author, wanted = as_role(world.app, "author"), texts("wires", fields=[field("source"), field("desk")], steps=[join])
+    assert author.post(f"{API}/drafts", json={"sources": [wanted]}).json()["queued"] == 1
+    assert author.get(f"{API}/drafts/wires").status_code == 200
+
+
+def test_a_draft_says_what_its_approval_would_grant(world):
+    holder = as_role(world.app, "author", ENTITLEMENT)
+    entry = json.loads(holder.get(f"{API}/sources/{HIDDEN}").json()["entry_text"])
+
+    def cautions(**changes):
+        change = {"entry_text": json.dumps(entry | changes), "base_version": 1}
+        return holder.post(f"{API}/sources/{HIDDEN}/changes", json=change).json()["cautions"]
+
+    assert cautions(description="Harmless.") == []
+    said = cautions(
+        transport={"url": "https://other.example/{n}"},
+        auth={"mode": "bearer", "secret": "env:PORT_TOKEN"},
+        politeness={"max_rps": 6000, "respect_robots": False},
+        entitlement=None,
+        owner="tugs",
+    )
+    words = ("`env:PORT_TOKEN` with other.example", "another host", "to 6000", "robots", "everyone will see", "to tugs")
+    assert [word in caution for word, caution in zip(words, said, strict=True)] == [True] * 6
+
+
+def test_only_admins_see_backups_in_the_audit_trail(world):
+    with world.workspace.ledger.database.writing() as connection:
+        for action in ("backup", "restore"):
+            audit.record(connection, "tests", action, "workspace")
+    found = (as_role(world.app, role).get(f"{API}/audit?subject=workspace").json() for role in ("approver", "admin"))
+    assert [len(page["items"]) for page in found] == [0, 2]

@@ -68,7 +68,7 @@ def test_every_route_has_its_row(world):
     of_api = {route.replace(API, "") for route in routes if f" {API}/" in route and route not in FOR_ALL_ROLES}
     assert of_api == set(ALLOWED) == set(requests_about(world.shown))
     others = [route for route in routes if f" {API}/" not in route and route not in FOR_ALL_ROLES]
-    # A page of the console has the rows of the operations that it calls.
+    # The console's have their table in console/test_roles.py.
     assert [route for route in others if not OPEN.fullmatch(route) and not hasattr(routes[route], "mirrors")] == []
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from catalog_crawler.operations import fleet, status
 from catalog_crawler.operations.access.gate import Access, about
 from catalog_crawler.operations.identity.callers import Permission
+from catalog_crawler.spec.errors import InvalidRequest
 
 if TYPE_CHECKING:
     from catalog_crawler.operations.search import Hit
@@ -43,8 +44,10 @@ def fleet_summary(access: Access) -> dict[str, Any]:
 
 def trigger(access: Access, name: str, window: str | None) -> fleet.Accepted:
     access.require(Permission.TRIGGER)
-    access.source(name)
+    version = access.source(name)
     with about("name" if window is None else "window"):
+        if window is not None and version.source.entry.calendar is None:
+            raise InvalidRequest(f"{name} is not a series of periods, so it has no windows. Leave the window out.")
         return fleet.trigger(access.workspace, name, window, by=access.by, trace_id=access.caller.trace_id)
 
 

@@ -28,10 +28,13 @@ class Terms:
     def of(cls, entry: Any) -> "Terms":
         entry = _mapping(entry)
         parts = [entry, *map(_mapping, _mapping(entry.get("artifacts")).values())]
-        users = [*(part.get("steps") for part in parts), _mapping(entry.get("discovery")).get("params")]
+        steps = [step for part in parts if isinstance(part.get("steps"), list) for step in part["steps"]]
+        params = _mapping(_mapping(entry.get("discovery")).get("params")).values()
+        # No deeper: in a lookup table or a join's `on`, "source" is a column.
+        upstream = frozenset(str(name) for user in (*steps, *params) if (name := _mapping(user).get("source")))
         refs = frozenset(ref for part in parts if isinstance(ref := part.get("schema_ref"), str))
         entitlement = entry.get("entitlement")
-        return cls(None if entitlement is None else str(entitlement), frozenset(_sources_in(users)), refs)
+        return cls(None if entitlement is None else str(entitlement), upstream, refs)
 
     def admit(self, caller: Caller, hidden: frozenset[str] | set[str]) -> bool:
         return caller.holds(self.entitlement) and self.upstream.isdisjoint(hidden)
@@ -66,7 +69,10 @@ def hidden_from(caller: Caller, workspace: Workspace, approved: dict[str, Terms]
     unapproved = (
         (name, terms_in(text)) for name, text in unapproved_entries(workspace, approved) if may_restrict(text)
     )
-    restricted = [(name, own) for name, own in (*approved.items(), *unapproved) if own.entitlement or own.upstream]
+    # The runs of an earlier version still hold the rows that it took from others.
+    earlier = ((name, _borrowing(text)) for name, text in Listings(workspace.ledger.database).earlier_definitions())
+    known = (*approved.items(), *unapproved, *earlier)
+    restricted = [(name, own) for name, own in known if own.entitlement or own.upstream]
     hidden: set[str] = set()
     while more := {name for name, own in restricted if name not in hidden and not own.admit(caller, hidden)}:
         hidden |= more
@@ -87,16 +93,14 @@ def terms_in(entry_text: str) -> Terms:
         return Terms(EVERYTHING if "entitlement" in entry_text else None)
 
 
+@lru_cache(maxsize=1024)
+def _borrowing(definition: str) -> Terms:
+    return Terms(upstream=Terms.of(json.loads(definition)["entry"]).upstream)
+
+
 def _unread(checksums: dict[str, str]) -> list[str]:
     return [name for name, checksum in checksums.items() if checksum not in _APPROVED]
 
 
 def _mapping(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
-
-
-def _sources_in(value: Any) -> Iterator[str]:
-    if isinstance(value, dict) and isinstance(value.get("source"), str):
-        yield value["source"]
-    for member in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _sources_in(member)

@@ -61,8 +61,7 @@ class Access:
         """Its current version, which must be the one that was seen."""
         version = self.workspace.ledger.versions.current(name)
         if version is None or name in self.hidden:
-            hint = suggest(name, self.sources)
-            raise NotFound(f"There is no approved source {quoted(name)}. {hint if hint.endswith('?') else ''}".strip())
+            raise NotFound(f"There is no approved source {quoted(name)}. {self._instead_of(name)}")
         if as_seen not in (None, version.number):
             with about("base_version"):
                 raise Conflict(f"{name} is at version {version.number}, not {as_seen}. Look at it again.")
@@ -122,6 +121,12 @@ class Access:
             name = re.compile(r"(?<![\w/.-])\w[\w.-]*(?<!\.)(?![\w@-])")
             refusal.args = (name.sub(lambda word: "another" if word[0] in self.hidden else word[0], str(refusal)),)
             raise
+
+    def _instead_of(self, name: str) -> str:
+        if waiting := [one.id for one in self.drafts() if one.name == name]:
+            return f"Its draft {waiting[0]} waits for a person to approve it."
+        hint = suggest(name, self.sources)
+        return hint if hint.endswith("?") else "Take a name from the list of sources."
 
     def _shows(self, proposal: Proposal) -> bool:
         text = proposal.entry_text

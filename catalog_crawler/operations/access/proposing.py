@@ -1,9 +1,9 @@
 """Drafts from a remote caller. None may reach, or give away, a source that is hidden from them."""
 
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Container, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from itertools import chain, count
 from typing import TYPE_CHECKING
 
 from catalog_crawler.operations import drafts
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 MOST_AT_ONCE = 4
 _turns = threading.BoundedSemaphore(MOST_AT_ONCE)
+# The names of the drafts that this process is making.
+_naming, _names_in_use = threading.Lock(), set[str]()
 
 
 def admit(access: Access, entry_text: str, contracts: Mapping[str, str] = {}, name: str | None = None) -> Draft:
@@ -62,9 +64,12 @@ def hidden_contracts(access: Access) -> set[str]:
     return {_family(ref) for terms in theirs for ref in terms.contracts} - shared - {"document"}
 
 
-def register(access: Access, entry_text: str, contracts: Mapping[str, str]) -> Proposal:
+def register(access: Access, entry_text: str, contracts: Mapping[str, str], beside: Container[str] = ()) -> Proposal:
+    """`beside` are the names that the same request has registered, whose drafts this one must not replace."""
     access.require(Permission.PROPOSE)
-    admit(access, entry_text, contracts)
+    if (name := admit(access, entry_text, contracts).source.name) in beside:
+        with about("name"):
+            raise Conflict(f"{name} is in this request twice. Give each source a name of its own.")
     origin: drafts.Origin = "agent" if access.caller.is_agent else "person"
     return drafts.submit(access.workspace, entry_text, contracts, by=access.by, origin=origin)
 
@@ -80,12 +85,10 @@ def propose(
     as_agent: bool = False,
 ) -> "Proposed":
     """From a public address or from bytes, never from a file of this machine."""
-    from catalog_crawler.authoring.drafting.address import name_from
     from catalog_crawler.operations import propose as drafting
 
     access.require(Permission.PROPOSE)
     workspace, taken = access.workspace, access.hidden | hidden_contracts(access)
-    wanted = name or name_from(place if isinstance(place, str) else place.file_name)
     origin: drafting.Origin = "agent" if as_agent or access.caller.is_agent else "web"
     with about("timezone"):
         _require_zone(timezone)
@@ -94,15 +97,12 @@ def propose(
             if name in taken:
                 raise Conflict(f"There is a source {name} already. Choose another name.")
             drafts.require_free(workspace, name, access.by, "agent" if origin == "agent" else "person")
-    elif wanted in taken or f"{wanted}-2" in taken:
-        names = (drafts.free_name(workspace, f"{wanted[:90]}-{n}" if n > 1 else wanted) for n in count(1))
-        name = next(one for one in names if one not in taken)
-    with one_of_few():
+    with one_of_few(), nullcontext(name) if name else _name_for(access, place, taken) as chosen:
         return drafting.propose(
             workspace,
             place,
             by=access.by,
-            name=name,
+            name=chosen,
             examples=examples,
             origin=origin,
             render=render,
@@ -132,6 +132,30 @@ def one_of_few() -> Iterator[None]:
         yield
     finally:
         _turns.release()
+
+
+@contextmanager
+def _name_for(access: Access, place: str | drafts.Sample, taken: Container[str]) -> Iterator[str]:
+    """Two sites may each have a prices.csv, so only the same place proposed again gets the name of a waiting draft."""
+    from catalog_crawler.authoring.drafting.address import name_from
+
+    wanted = name_from(place if isinstance(place, str) else place.file_name)
+    own = (one for one in access.drafts() if one.name.startswith(wanted) and one.authors == [access.by])
+    again = [one.name for one in own if not (one.in_files or one.base_version) and _is_from(access, one, place)]
+    free = (drafts.free_name(access.workspace, f"{wanted}-{n}" if n > 1 else wanted) for n in count(1))
+    with _naming:
+        name = next(one for one in chain(again, free) if one not in taken and one not in _names_in_use)
+        _names_in_use.add(name)
+    try:
+        yield name
+    finally:
+        _names_in_use.discard(name)
+
+
+def _is_from(access: Access, draft: Proposal, place: str | drafts.Sample) -> bool:
+    if (sample := drafts.sample_of(access.workspace, draft)) is None or draft.name in access.approved:
+        return False
+    return sample.url == place if isinstance(place, str) else sample.content == place.content
 
 
 def _require_zone(timezone: str | None) -> None:

@@ -24,8 +24,8 @@ def places_of(root: Element, plan: Plan, fields: Collection[str], position: int 
     with suppress(Held):
         rows = _table_rows(root, spec, wanted, position) if by_header else _at(rows_in(root, spec), position)
         for name, matches in selectors_for(spec, wanted, set()).read(rows).matches.items():
-            found = (element_of(match, row) for match, row in zip(matches, rows, strict=True) if match is not None)
-            places |= {element: name for element in found if element is not root}
+            elements = (element_of(match, row) for match, row in zip(matches, rows, strict=True) if match is not None)
+            places |= {element: name for element in elements if element is not root}
     return places
 
 

@@ -10,6 +10,7 @@ from catalog_crawler.operations import approval, drafts, patches, proposals
 from catalog_crawler.operations import enhance as enhancing
 from catalog_crawler.operations.access import proposing
 from catalog_crawler.operations.access.gate import Access, NotFound
+from catalog_crawler.operations.cautions import cautions_of
 from catalog_crawler.operations.identity.callers import Permission
 from catalog_crawler.operations.questions import gaps_in
 from catalog_crawler.spec.document import Document
@@ -48,6 +49,8 @@ class DraftDetail(DraftBrief):
     patches: list[patches.Patch]
     # Why it would collect only a part as it stands.
     incomplete: list[str]
+    # What its approval would grant: secrets, files, hosts, a faster pace, other readers.
+    cautions: list[str]
     has_sample: bool
     has_flow: bool
 
@@ -76,6 +79,7 @@ def detail_of(access: Access, proposal: proposals.Proposal) -> DraftDetail:
     workspace = access.workspace
     added: dict[str, Any] = {
         "incomplete": gaps_in(proposal.entry_text),
+        "cautions": cautions_of(workspace, proposal),
         "diff": proposals.changes_of(workspace, proposal),
         "patches": patches.patches_of(workspace, proposal),
         "has_sample": drafts.sample_of(workspace, proposal) is not None,

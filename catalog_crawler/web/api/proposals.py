@@ -86,10 +86,11 @@ def propose_upload(
 @operation("POST", "/drafts", Permission.PROPOSE)
 def register(access: SignedIn, body: Registration) -> Registry:
     """Queues written entries, one or many. One that is refused does not stop the others."""
-    results = []
+    results, names = [], set[str]()
     for texts in body.sources:
         try:
-            queued = proposing.register(access, texts.entry_text, texts.contracts)
+            queued = proposing.register(access, texts.entry_text, texts.contracts, names)
+            names.add(queued.name)
             results.append(Registered(201, queued.id, queued.revision, None, []))
         except InvalidRequest as refusal:
             status, detail, errors = explained(access.workspace, refusal)
