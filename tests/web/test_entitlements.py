@@ -121,6 +121,7 @@ def test_a_draft_says_what_its_approval_would_grant(world):
     )
     words = ("`env:PORT_TOKEN` with other.example", "another host", "to 6000", "robots", "everyone will see", "to tugs")
     assert [word in caution for word, caution in zip(words, said, strict=True)] == [True] * 6
+    assert "It ignores robots.txt." in holder.get(f"/drafts/{HIDDEN}").text
 
 
 def test_only_admins_see_backups_in_the_audit_trail(world):
