@@ -377,6 +377,13 @@ CASES = [
     ),
     Case("entry: operators of SQL", 200, "200 operators", checking(lambda n: sql("n" + "+n" * n)), True),
     Case("entry: brackets of SQL", 30, "30 deep", checking(lambda n: sql(f"{'(' * n}n{')' * n}")), True),
+    Case(
+        "entry: steps of a JSON path",
+        200,
+        "200 steps",
+        checking(lambda n: {"container": {"kind": "json", "rows": "$" + ".a" * n}}),
+        True,
+    ),
     Case("entry: header_rows", 5, "5", checking(lambda n: {"container": {"kind": "csv", "header_rows": n}}), True),
     Case(
         "entry: skip_footer", 1000, "1000", checking(lambda n: {"container": {"kind": "csv", "skip_footer": n}}), True

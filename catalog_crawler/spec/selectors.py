@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from jsonpath import JSONPath
 
 XPATH_NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
+# Each is a nested generator, and thousands overflow the interpreter's stack.
+MAX_PATH_STEPS = 200
 
 
 @cache
@@ -41,6 +43,8 @@ def compile_json_path(path: str) -> "tuple[int, JSONPath]":
     """The number of enclosing objects to climb (one per leading `^`), and the JSONPath from there."""
     import jsonpath
 
+    if path.count(".") + path.count("[") > MAX_PATH_STEPS:
+        raise ValueError(f"a JSON path has at most {MAX_PATH_STEPS} steps.")
     rest = path.lstrip("^.") if path.startswith("^") else path
     climbs = path[: len(path) - len(rest)].count("^")
     if _PLAIN_KEYS.fullmatch(rest):

@@ -37,6 +37,8 @@ def only_mistake(text, model=Entry):
         ("container:\n  <<: {kind: csv}\n  <<: {delimiter: ';'}", 7, "container.<<", "given twice"),
         ("container: {kind: csv, stop_at: 'a{9999999999999}'}", 5, "container.stop_at", "not a regular expression"),
         ("container: {kind: json, rows: '$[?(@.a =~ /)/)]'}", 5, "container.rows", "not a JSON path"),
+        (f"container: {{kind: json, rows: ${'.a' * 201}}}", 5, "container.rows", "200 steps"),
+        (f"container: csv\nsteps: [{{kind: filter, where: a{'+a' * 201}}}]", 6, "steps[0].where", "200 operators"),
         ("", 1, "container", "is missing"),
     ],
 )

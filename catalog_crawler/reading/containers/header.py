@@ -47,7 +47,7 @@ class Layout:
 def find_layout(rows: Iterator[Row], grid: Grid, plan: Plan, where: object) -> Layout | None:
     """Takes the first rows from `rows`. None if there are none with any text."""
     title, head = _skip_to_start(rows, grid, where)
-    head += islice(rows, HEAD_ROWS + (grid.header if isinstance(grid.header, int) else 0))
+    head += islice(rows, HEAD_ROWS + (min(grid.header, 10**9) if isinstance(grid.header, int) else 0))
     if not any(row.filled for row in head):
         return None
     start, count = _find_header(head, grid, plan, where)
@@ -91,7 +91,7 @@ def _sound_widths(labels: list[str], usual: int, rows: list[Row]) -> set[int]:
 
 
 def _skip_to_start(rows: Iterator[Row], grid: Grid, where: object) -> tuple[list[Row], list[Row]]:
-    title = list(islice(rows, grid.skip_rows))
+    title = list(islice(rows, min(grid.skip_rows, 10**9)))
     for key, pattern in (("start_after", grid.start_after), ("start_at", grid.start_at)):
         if pattern is None:
             continue

@@ -79,7 +79,7 @@ def compile_xpath(selector: str) -> etree.XPath:
 def select(scope: Element, xpath: str) -> list[Any]:
     try:
         return as_matches(compile_xpath(xpath)(scope))
-    except (etree.XPathError, re.error) as error:
+    except (etree.XPathError, re.error, TypeError) as error:
         raise Held(f"The selector {xpath} cannot be evaluated: {error}. Correct it in the entry.") from None
 
 

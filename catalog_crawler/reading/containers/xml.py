@@ -96,7 +96,7 @@ class _Selector:
     def __call__(self, scope: Element) -> list[Any]:
         try:
             return as_matches(self._xpath(scope))
-        except (etree.XPathError, re.error) as error:
+        except (etree.XPathError, re.error, TypeError) as error:
             advice = "A prefix that the document does not declare goes under namespaces."
             raise Held(f"{self._xpath.path} cannot be evaluated in {self._body}: {error}. {advice}") from None
 

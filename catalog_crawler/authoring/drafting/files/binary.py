@@ -91,7 +91,6 @@ def _survey(body: Body) -> tuple[list[int], int, bool]:
     """The first pages' numbers, how many letters and digits they have, and whether more pages follow."""
     try:
         import pdfplumber
-        from pdfplumber.utils.exceptions import MalformedPDFException, PdfminerException
     except ImportError:
         raise InvalidRequest(needs_extra("A PDF", "pdf")) from None
     try:
@@ -99,7 +98,8 @@ def _survey(body: Body) -> tuple[list[int], int, bool]:
             pages = document.pages[:_PAGES_SURVEYED]
             letters = sum(char["text"].isalnum() for page in pages for char in page.chars)
             return [page.page_number for page in pages], letters, len(document.pages) > len(pages)
-    except (PdfminerException, MalformedPDFException) as error:
+    # The parser meets damage with whatever error the next line of it happens to raise.
+    except Exception as error:
         raise NothingToDraft(
             f"{body} is damaged, encrypted or not a PDF: {quoted(error)}. Ask the publisher."
         ) from None

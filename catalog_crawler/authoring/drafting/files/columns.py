@@ -39,10 +39,8 @@ def sketches_for(table: Found, container: dict[str, Any], *, has_others: bool = 
         questions.append(Question("container.short_rows", text))
     if not table.header:
         width = max(n for row in table.data for n, cell in enumerate(row.cells[: table.width], 1) if cell)
-        fields = [
-            FieldSketch(f"column_{index + 1}", "", {"strategy": "column_index", "index": index})
-            for index in range(width)
-        ]
+        numbered = enumerate(fields_for([f"column {index + 1}" for index in range(width)]))
+        fields = [FieldSketch(one.name, "", {"strategy": "column_index", "index": index}) for index, one in numbered]
         start = {"skip_rows": table.data[0].position - 1} if _has_title(table, container) else {}
         entry = {"container": container | start | {"header": False}}
         return [Sketch(entry, fields, questions, notes)]
