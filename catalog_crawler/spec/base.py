@@ -84,7 +84,7 @@ def parse_zone(name: str) -> tzinfo:
         return timezone(offset)
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except (KeyError, ValueError, OSError, RecursionError):
         hint = suggest(name, available_timezones())
         hint = hint if hint.endswith("?") else 'Use a name such as Europe/Lisbon, or an offset such as "+10:00".'
         raise ValueError(f'unknown time zone "{name}". {hint}') from None
