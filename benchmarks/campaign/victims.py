@@ -80,6 +80,10 @@ def _serve(folder):
         if not (child := os.fork()):
             _be_victim(order, writer, ending)
         os.close(writer)
+        if "pause_at" not in order:
+            # Its clock starts with its first commit, by which it records its run.
+            select.select([log], [], [])
+            began = time.monotonic()
         if "kill_after" in order:
             # The pipe hangs up when the command ends.
             (ended := select.poll()).register(log, select.POLLHUP)
@@ -154,6 +158,7 @@ def _watch_steps(order):
 
     sys.addaudithook(on_event)
     event.listen(Engine, "commit", lambda _: step())
+    event.listen(Engine, "commit", lambda _: os.write(2, b"\n"), once=True)
     event.listen(Engine, "before_cursor_execute", lambda *asked: step() if asked[2].startswith("BEGIN") else None)
     return steps
 
