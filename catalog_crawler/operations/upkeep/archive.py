@@ -62,7 +62,8 @@ class Writer:
 @contextmanager
 def writing(file: IO[bytes], *, compressed: bool) -> Iterator[Writer]:
     options: dict[str, Any] = {"mode": "w:gz", "compresslevel": 6} if compressed else {"mode": "w"}
-    with tarfile.open(fileobj=file, **options | {"copybufsize": _CHUNK}) as tar:
+    options["copybufsize"] = _CHUNK
+    with tarfile.open(fileobj=file, **options) as tar:
         yield Writer(tar)
 
 

@@ -133,7 +133,8 @@ class FieldSelectors:
             nodes = list(row.iter())
             outline = [node.tag for node in nodes], [node.get(b"class") for node in nodes], list(map(len, nodes))
             if outline != earlier:
-                earlier, key = outline, tuple(map(tuple, outline))
+                earlier = outline
+                key: Outline = tuple(tuple(part) for part in outline)
                 outlines.add(hash(key))
                 places = self._places.get(key) or self._search(row, nodes, key)
             placed.append((nodes, places))

@@ -376,7 +376,7 @@ def test_an_unreadable_answer_is_not_an_empty_folder(old_box, relay):
 def test_a_missing_extra_says_what_to_install(box, monkeypatch):
     box.define()
     monkeypatch.setitem(sys.modules, "imapclient", None)
-    assert '".[mail]"' in box.run("failed")
+    assert "catalog-crawler[mail]" in box.run("failed")
 
 
 @pytest.mark.parametrize(
