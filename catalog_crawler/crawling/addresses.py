@@ -1,7 +1,9 @@
 """Where a request may lead."""
 
+import asyncio
 import socket
 from collections.abc import Hashable
+from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
@@ -66,6 +68,13 @@ def public_socket(target: tuple[Any, ...]) -> socket.socket:
         advice = "If that is intended, list its host under allow_private_hosts in policy.yaml."
         raise FetchFailed(f"A public host led to the private address {address}, which is not followed. {advice}")
     return socket.socket(family, kind, protocol)
+
+
+async def require_public_name(url: str) -> None:
+    """For a request whose name a proxy or a vendor resolves: all that can be judged is what it resolves to for us."""
+    with suppress(OSError, UnicodeError):
+        for target in await asyncio.get_running_loop().getaddrinfo(urlsplit(url).hostname, None):
+            public_socket(target).close()
 
 
 def is_same_site(url: str, own_origin: str | None) -> bool:

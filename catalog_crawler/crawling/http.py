@@ -14,7 +14,7 @@ from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, Respons
 from scrapy.http import Headers, Response
 from yarl import URL
 
-from catalog_crawler.crawling.addresses import PUBLIC_ONLY, public_socket
+from catalog_crawler.crawling.addresses import PUBLIC_ONLY, public_socket, require_public_name
 from catalog_crawler.crawling.failures import TransferRefused
 from catalog_crawler.crawling.secrets.redaction import scrub_all
 from catalog_crawler.crawling.spool import ACCEPT_ENCODING, Spool
@@ -90,6 +90,8 @@ class HttpHandler:
         if ABORT in request.meta and (task := asyncio.current_task()):
             request.meta[ABORT] = task.cancel
         carry: Callable[..., Awaitable[Response]] | None = request.meta.get(CARRY)
+        if request.meta.get(PUBLIC_ONLY) and (carry or request.meta.get("proxy")):
+            await require_public_name(request.url)
         return await (carry(request, self._send) if carry else self._send(request))
 
     async def _send(self, request: Request) -> Response:

@@ -2,6 +2,7 @@ import pytest
 
 from catalog_crawler.crawling import addresses, fetcher
 from tests.crawling.helpers import FIELDS, NO_ROBOTS, QUICK, ROWS, answer, published, refused
+from tests.crawling.routes.vendors import Gateway
 from tests.support import Site
 
 HEADERS = {"X-Api-Key": "k", "Authorization": "Bearer k", "User-Agent": "ports/1"}
@@ -53,6 +54,18 @@ def test_public_host_may_not_lead_to_a_private_one_unless_policy_allows(site, ot
     assert "allow_private_hosts" in refused(space) and not other.visits
     space.write("policy.yaml", {"allow_private_hosts": ["127.0.0.2"]})
     assert published(space)[-1] == 2
+
+
+@pytest.mark.parametrize("way", ["redirect", "link"])
+def test_an_outbound_proxy_is_no_way_to_a_private_host(site, other, space, way, monkeypatch):
+    lead_to(other, site, space, way)
+    with Gateway(41) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert "allow_private_hosts" in refused(space) and not other.visits
+        space.write("policy.yaml", {"allow_private_hosts": ["127.0.0.2"]})
+        assert published(space)[-1] == 2
+    assert any(visit.path.startswith(other.url) for visit in proxy.visits)
 
 
 def test_denied_host_is_not_reached_by_a_redirect(site, other, space):

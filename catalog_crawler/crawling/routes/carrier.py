@@ -1,21 +1,18 @@
-"""What every paid route has in common: the address rules, the budget, and keeping the vendor's secrets in."""
+"""What every paid route has in common: the budget, and keeping the vendor's secrets in."""
 
-import asyncio
 import re
 import secrets
 from base64 import b64encode
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
-from urllib.parse import urldefrag, urlsplit
+from urllib.parse import urldefrag
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 from w3lib.url import safe_url_string
 
-from catalog_crawler.crawling.addresses import PUBLIC_ONLY, public_socket
 from catalog_crawler.crawling.auth.grant import Download, for_header
 from catalog_crawler.crawling.auth.wire import mark_echoes
 from catalog_crawler.crawling.credentials import Credentials
@@ -63,7 +60,6 @@ class Carrier(Generic[R]):
     async def carry(self, request: Request, direct: Download) -> Response:
         """Called by the HTTP handler in place of `direct`, its own way of sending."""
         followed: tuple[str, Response] | None = request.meta.pop(_FOLLOWED, None)
-        await _require_public(request)
         if request.meta.get(TAKE_SOCKET) and not self.takes_sockets:
             raise TransferRefused(f"the route {self.name} carries no WebSocket")
         if followed and followed[0] == request.url:
@@ -158,11 +154,3 @@ def as_redirect(request: Request, asked: str, reached: str, response: Response) 
     # The page is paid for, so the next hop is given it without another call.
     request.meta[_FOLLOWED] = (target, response) if not request.meta.get(SPOOLED) else None
     return Response(request.url, status=303, headers={"Location": target})
-
-
-async def _require_public(request: Request) -> None:
-    """The other side resolves the name, so all that can be judged here is what it resolves to for us."""
-    if request.meta.get(PUBLIC_ONLY):
-        with suppress(OSError, UnicodeError):
-            for target in await asyncio.get_running_loop().getaddrinfo(urlsplit(request.url).hostname, None):
-                public_socket(target).close()
