@@ -55,6 +55,14 @@ def map_distinct(text: pl.Series, convert: Callable[[Any], Any], dtype: pl.DataT
     return text.replace_strict(distinct, converted, default=None, return_dtype=dtype)
 
 
+def per_run(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Neighbouring rows often share their time, so a slow conversion takes each run of equal values once."""
+    runs = values.rle().struct.unnest()
+    if 2 * len(runs) >= len(values):
+        return convert(values)
+    return convert(runs["value"]).repeat_by(runs["len"]).explode().alias(values.name)
+
+
 def with_ascii_digits(text: pl.Series) -> pl.Series:
     """East Asian files write figures and their signs at full width."""
     if not text.str.contains("[０-９]").any():

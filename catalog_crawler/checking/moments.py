@@ -7,7 +7,16 @@ from decimal import Decimal
 
 import polars as pl
 
-from catalog_crawler.checking.columns import DURATION, NAIVE, Parsed, map_distinct, null_where, nulls, with_ascii_digits
+from catalog_crawler.checking.columns import (
+    DURATION,
+    NAIVE,
+    Parsed,
+    map_distinct,
+    null_where,
+    nulls,
+    per_run,
+    with_ascii_digits,
+)
 from catalog_crawler.checking.dates import DayReader, parse_clock, parse_zone_suffix, with_english_names
 from catalog_crawler.spec.errors import Held
 from catalog_crawler.spec.field import ContractField
@@ -63,12 +72,8 @@ class MomentReader:
         return moments
 
     def _read_freely(self, text: pl.Series, can_wait: bool) -> Moments:
-        # Neighbouring rows often share their time, and one look at it is enough.
-        changes = text.rle().struct.field("value")
-        sample = changes.drop_nulls().first()
-        for pattern, spelling in _PLAIN_FORMATS.items():
-            if re.match(pattern, str(sample)) and changes.str.contains(pattern).all():
-                return Moments(text.str.to_datetime(spelling, time_unit="us", strict=False))
+        if (plain := per_run(text, _if_all_plain)).count():
+            return Moments(plain)
         spelled_out = with_ascii_digits(text).str.replace(_COMPACT, "$1 $2:$3:$4$5")
         # A compact time with no seconds is left with a colon too many.
         spelled_out = spelled_out.str.replace(r":(Z|[-+][0-9]{4})?$", "$1").str.replace(_HOUR_ONLY, "$1:00$2")
@@ -142,6 +147,15 @@ class MomentReader:
             moments.reject(unknown, "ends in an unknown time zone; give its offset under zones")
             moments.values = null_where(values, unknown)
         return moments
+
+
+def _if_all_plain(text: pl.Series) -> pl.Series:
+    """The times if all have the same plain spelling, else nulls."""
+    sample = str(text.drop_nulls().first())
+    for pattern, spelling in _PLAIN_FORMATS.items():
+        if re.match(pattern, sample) and text.str.contains(pattern).all():
+            return text.str.to_datetime(spelling, time_unit="us", strict=False)
+    return nulls(NAIVE, len(text))
 
 
 def _are_periods(text: pl.Series, clocks: pl.Series, offsets: pl.Series) -> bool:

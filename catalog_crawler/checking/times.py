@@ -6,7 +6,16 @@ from datetime import timedelta
 
 import polars as pl
 
-from catalog_crawler.checking.columns import DURATION, TIMESTAMP, Parsed, Undecided, map_distinct, null_where, nulls
+from catalog_crawler.checking.columns import (
+    DURATION,
+    TIMESTAMP,
+    Parsed,
+    Undecided,
+    map_distinct,
+    null_where,
+    nulls,
+    per_run,
+)
 from catalog_crawler.checking.dates import ClockReader
 from catalog_crawler.checking.moments import EPOCH_MICROSECONDS, MomentReader, Moments
 from catalog_crawler.checking.repeated_hour import settle_by_order
@@ -115,14 +124,12 @@ class TimeReader:
         return settled
 
     def _placed(self, local: pl.Series, ambiguous: str) -> pl.Series:
-        # The zone's rules are slow to apply, and many rows share a time.
         def place(times: pl.Series) -> pl.Series:
             zoned = times.dt.replace_time_zone(self._zone, ambiguous=pl.Series([ambiguous]), non_existent="null")
             return zoned.dt.convert_time_zone("UTC")
 
         try:
-            runs = local.rle().struct.unnest()
-            return place(local) if 2 * len(runs) > len(local) else place(runs["value"]).gather(local.rle_id())
+            return per_run(local, place)
         except pl.exceptions.ComputeError:
             raise Held(
                 f'{self._field.name}: tz "{self._zone}" cannot be applied. Use a name like Asia/Tokyo.'
