@@ -21,7 +21,7 @@ console: setup
 	$(BIN)/python -m catalog_crawler.demo --console
 
 test: setup
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 # From a wheel, or with FROM=git from the last commit.
 test-install:
