@@ -20,6 +20,8 @@ class Row(NamedTuple):
     position: int
     cells: list[str]
     problem: str | None = None
+    # The markup says that it is one cell across all columns.
+    is_banner: bool = False
 
     @property
     def line(self) -> str:

@@ -41,13 +41,15 @@ def cells_of(rows: list[Element]) -> list[list[Element | None]]:
 def text_rows(table: Element, rows: list[Element], *, unless_in_footer: bool) -> list[Row]:
     """Across columns a cell's text stands once, since one figure is not two; the header spreads it again."""
     found = [Row(0, [readable_text(caption)]) for caption in table.iterchildren("caption")]
-    for position, (row, cells) in enumerate(zip(rows, cells_of(rows), strict=True), 1):
+    grid = cells_of(rows)
+    width = max((len(cells) for cells in grid if len(set(cells)) > 1), default=0)
+    for position, (row, cells) in enumerate(zip(rows, grid, strict=True), 1):
         parent = row.getparent()
         if unless_in_footer and parent is not None and parent.tag == "tfoot":
             continue
         before = [None, *cells]
         texts = ["" if cell is None or cell is before[n] else readable_text(cell) for n, cell in enumerate(cells)]
-        found.append(Row(position, texts))
+        found.append(Row(position, texts, is_banner=len(set(cells)) == 1 and 1 < width <= len(cells)))
     return found
 
 

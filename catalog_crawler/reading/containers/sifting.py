@@ -20,6 +20,7 @@ _MOST_NOTES = 100
 # A possible note is compared with so many rows above it.
 _ROWS_TO_COMPARE = 50
 _DOUBT = "the row may be a note below the table; if it is, set skip_footer or stop_at"
+_BANNER = "the row is one cell across the table; if it is a heading, drop it with a filter step"
 _RULE = "[-=_]{3}[-=_+ ]*"
 _END_OF_FILE = "\x1a"
 _BYTE_ORDER_MARK = "\ufeff"
@@ -77,7 +78,7 @@ class Sifter:
                 self._last_position = item.positions[-1]
                 yield item
                 continue
-            row = Row(item.position, [cell.strip() for cell in item.cells], item.problem)
+            row = item._replace(cells=[cell.strip() for cell in item.cells])
             if grid.stop_at and re.search(grid.stop_at, row.line):
                 break
             filled = len(row.cells) - row.cells.count("")
@@ -95,6 +96,10 @@ class Sifter:
             stands_apart = is_below_note or (after_gap and not self._has_gaps)
             heading = row if stands_apart and filled > 1 else None
             verdict = self._judge(row, filled, stands_apart) if notes < _MOST_NOTES else Verdict.ROW
+            if row.is_banner:
+                # With no record above or below them, several may be all that the entry chose to read.
+                verdict = Verdict.NOTE if self._above or not notes else verdict
+                row = row._replace(problem=f"{_BANNER} (the row: {row.line[:200]})") if self._expects_one_table else row
             if verdict is Verdict.ROW:
                 notes, self._has_gaps = 0, self._has_gaps or after_gap
                 self._above.append(row.cells)

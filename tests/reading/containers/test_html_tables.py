@@ -24,6 +24,17 @@ def test_spans_in_a_header_of_two_rows_and_in_the_data(space):
     assert rows(space, page, fields, {"kind": "html", "header_rows": 2}) == [("Faro", 1, 2), ("Sines", 3, None)]
 
 
+def test_a_cell_across_the_table_is_no_record(space):
+    lines = "<th>port<th>agent", "<td>Faro<td>Ria", "<td colspan=2>North", "<td>Porto<td>", "<td colspan=9>Show more"
+    fields = [field("port"), field("agent")]
+    done = space.preview(table(*lines), fields, "html", checks={"max_rejected_share": 0.5})
+    assert [row["port"] for row in done.rows] == ["Faro", "Porto"]
+    assert "one cell across the table" in done.err and "Show more" not in done.err
+
+    with_steps = rows(space, table(*lines), fields, "html", steps=[{"kind": "filter", "where": "port <> 'Faro'"}])
+    assert with_steps == [("North", None), ("Porto", None)]
+
+
 def test_cards(space):
     page = "".join(f'<div class="c"><a href="/{name}">{name}</a><i>£{n}.50</i></div>' for n, name in enumerate("ab"))
     fields = [css("link", "a", "url", "href"), css("price", "i", "decimal(4,2)")]
