@@ -10,7 +10,7 @@ from catalog_crawler.operations.consume import scan
 from catalog_crawler.operations.history import find_run
 from catalog_crawler.spec.errors import InvalidRequest, suggest
 from catalog_crawler.spec.names import MAIN
-from catalog_crawler.storage.expiry import expired
+from catalog_crawler.storage.expiry import expired_among
 from catalog_crawler.storage.workspace import Workspace
 
 
@@ -55,7 +55,7 @@ def _origin(workspace: Workspace, artifact: str, row: dict[str, Any], fields: li
     assert version is not None
     own, files = run.by_artifact()[artifact], {file.path.name: file for file in workspace.folders(run).raw.listed()}
     if (file := files.get(row["_raw_file"])) is None:
-        if "raw" in expired(workspace.ledger.database, run.source).get(run.run_id, ()):
+        if expired_among(workspace.ledger.database, [run], "raw"):
             raise InvalidRequest(f"The raw files of run {run.run_id} were removed by retention.zones in policy.yaml.")
         address = workspace.zones.address_of(workspace.folders(run).raw.path)
         raise InvalidRequest(f"The raw files of run {run.run_id} are gone. Restore {address}.")
