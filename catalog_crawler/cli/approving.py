@@ -123,7 +123,7 @@ def approve(
     from catalog_crawler.operations import approval
 
     space, approvals, exit_code = workspace(), [], 0
-    chosen = named_or_all(names, everything, space.entry_names() if everything else ())
+    chosen = named_or_all(names, everything, space.entry_names)
     if (revision or accept_incomplete) and (everything or len(chosen) > 1):
         raise InvalidRequest(f"{'--revision' if revision else '--accept-incomplete'} goes with one draft.")
     one = partial(approval.approve, space, by=by, owner=owner, revision=revision, accept_incomplete=accept_incomplete)

@@ -31,13 +31,14 @@ def run(
 ) -> None:
     """Collect sources, many in one process. Exits with the highest of their codes."""
     with quick_start():
-        from catalog_crawler.operations.collect import all_sources, collect
+        from catalog_crawler.operations.collect import collect
+        from catalog_crawler.operations.history import active_sources
         from catalog_crawler.storage.runs import RunRecord
 
     space, overrides = terminal.workspace(), terminal.pairs(settings, "-s")
     if (level := overrides.get("LOG_LEVEL", "").upper()) in logging.getLevelNamesMapping():
         logging.getLogger().setLevel(level)
-    chosen = terminal.named_or_all(names, everything, all_sources(space))
+    chosen = terminal.named_or_all(names, everything, lambda: active_sources(space))
     with terminal.progress() as bars:
         display = _Display(bars, len(chosen))
         outcomes = collect(

@@ -143,5 +143,5 @@ def _decide(
 
 def _sources(space: "Workspace", names: list[str] | None, everything: bool) -> list[str]:
     """A misspelt name is found before anything is changed."""
-    active = [version.name for version in space.ledger.versions.all_active()] if everything else []
-    return [space.approved(name).name for name in terminal.named_or_all(names, everything, active)]
+    chosen = terminal.named_or_all(names, everything, lambda: [v.name for v in space.ledger.versions.all_active()])
+    return [space.approved(name).name for name in chosen]

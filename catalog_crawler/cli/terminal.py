@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -38,12 +38,12 @@ def workspace() -> "Workspace":
     return Workspace.find()
 
 
-def named_or_all(names: list[str] | None, everything: bool, all_names: Sequence[str]) -> Sequence[str]:
+def named_or_all(names: list[str] | None, everything: bool, list_all: Callable[[], Sequence[str]]) -> Sequence[str]:
     if bool(names) == everything:
         raise InvalidRequest("Name one or more sources, or give --all.")
-    if everything and not all_names:
+    if not (chosen := names or list_all()):
         tell("The catalog has no entries. Write one as catalog/NAME.yaml.")
-    return names or all_names
+    return chosen
 
 
 def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:

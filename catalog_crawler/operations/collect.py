@@ -8,15 +8,9 @@ from tempfile import TemporaryDirectory
 from catalog_crawler.crawling.assignment import Commons
 from catalog_crawler.crawling.runner import Outcome, crawl_all, crawl_settings
 from catalog_crawler.engine.run import Run
-from catalog_crawler.operations.history import active_sources
 from catalog_crawler.spec.errors import InvalidRequest
 from catalog_crawler.spec.source import Source
 from catalog_crawler.storage.workspace import Workspace
-
-
-def all_sources(workspace: Workspace) -> list[str]:
-    """The catalog's entries; on a machine that has only the ledger, the approved ones."""
-    return active_sources(workspace)
 
 
 def collect(
