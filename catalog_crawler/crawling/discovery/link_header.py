@@ -9,8 +9,8 @@ from catalog_crawler.spec.errors import FetchFailed, quoted
 from catalog_crawler.storage.raw import RawFile
 
 # Commas and semicolons may stand within an address, and within quotes.
-_LINK = re.compile(r'<([^<>]*)>((?:"(?:[^"\\]|\\.)*+"|[^,"<])*+)')
-_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*("(?:[^"\\]|\\.)*+"|[^;]*)')
+_LINK = re.compile(r'<([^<>]*)>((?>(?:"(?>(?:[^"\\]|\\.)*)"|[^,"<])*))')
+_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*("(?>(?:[^"\\]|\\.)*)"|[^;]*)')
 
 
 def after_header(file: RawFile, first: Ask) -> Ask | None:

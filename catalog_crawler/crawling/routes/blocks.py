@@ -35,7 +35,7 @@ _MOST_TAGS = {b"<": 1000, b"</td>": 30}
 _MOST_TEXT = 2000
 _MOST_TEXT_WITHOUT_HEADING = 600
 _HTML = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:(?:<\?xml[^>]*+>|<!--(?:[^-]|-(?!->))*+-->)\s*+)*+"
+    rb"(?:\xef\xbb\xbf)?\s*+(?>(?:(?:<\?xml[^>]*+>|(?><!--[\s\S]*?-->))\s*+)*)"
     rb"<(?:!doctype\s+html|html|head|body|meta|script|style|h1|h2|div|p|center|iframe|form|noscript)[\s>]",
     re.IGNORECASE,
 )

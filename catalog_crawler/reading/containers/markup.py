@@ -23,12 +23,13 @@ INLINE_TAGS = frozenset(
 )
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _BEFORE_LOOSE_CELL = re.compile(
-    r"<(?:/tr|/caption|/colgroup|/?thead|/?tbody|tfoot|table)\b[^<>]*>(?=(?:\s|<!--[^>]*>)*+<t[dh]\b)", re.IGNORECASE
+    r"<(?:/tr|/caption|/colgroup|/?thead|/?tbody|tfoot|table)\b[^<>]*>(?=(?>(?:\s++|<!--[^>]*>)*)<t[dh]\b)",
+    re.IGNORECASE,
 )
 # The second branch passes over comments, scripts and attributes, in which such a tag is only text.
 _END_OF_PAGE = re.compile(
     r"</(?:html|body)\b[^<>]*+>|(?P<other><!--.*?(?:-->|\Z)|<(?P<raw>script|style|textarea|title)\b.*?(?:</(?P=raw)|\Z)"
-    r"""|<[a-z](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)""",
+    r"""|<[a-z](?>(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>=]++|=)*))""",
     re.IGNORECASE | re.DOTALL,
 )
 _parsers = threading.local()

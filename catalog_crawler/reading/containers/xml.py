@@ -20,7 +20,7 @@ from catalog_crawler.spec.steps import Explode
 NO_MATCH = "nothing matches rows"
 MAX_DEPTH = 256
 _FEED_ROWS = "/rss/channel/item | /*/item | /feed/entry"
-_DOCTYPE = re.compile(r"(?>\s+|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
+_DOCTYPE = re.compile(r"(?>(?>\s+|<\?.*?\?>|<!--.*?-->)*)<!DOCTYPE", re.DOTALL)
 _TOO_DEEP = etree.XPath("/*" * (MAX_DEPTH + 1))
 
 
