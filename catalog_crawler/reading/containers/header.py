@@ -31,6 +31,9 @@ class Row(NamedTuple):
     def filled(self) -> int:
         return len([cell for cell in self.cells if cell.strip()])
 
+    def trimmed(self) -> "Row":
+        return Row(self.position, [cell.strip() for cell in self.cells], self.problem, self.is_banner)
+
 
 @dataclass
 class Layout:

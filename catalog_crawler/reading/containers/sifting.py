@@ -78,7 +78,7 @@ class Sifter:
                 self._last_position = item.positions[-1]
                 yield item
                 continue
-            row = item._replace(cells=[cell.strip() for cell in item.cells])
+            row = item.trimmed()
             if grid.stop_at and re.search(grid.stop_at, row.line):
                 break
             filled = len(row.cells) - row.cells.count("")
@@ -97,7 +97,7 @@ class Sifter:
             heading = row if stands_apart and filled > 1 else None
             verdict = self._judge(row, filled, stands_apart) if notes < _MOST_NOTES else Verdict.ROW
             if row.is_banner:
-                # With no record above or below them, several may be all that the entry chose to read.
+                # Several with no record above them may be all that the entry chose to read, so they are not dropped.
                 verdict = Verdict.NOTE if self._above or not notes else verdict
                 row = row._replace(problem=f"{_BANNER} (the row: {row.line[:200]})") if self._expects_one_table else row
             if verdict is Verdict.ROW:

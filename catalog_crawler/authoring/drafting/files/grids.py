@@ -53,7 +53,7 @@ def is_figure(cell: str) -> bool:
 
 def find_tables(rows: Sequence[Row], comment: str | None = None) -> list[Found]:
     """The largest first."""
-    rows = [Row(row.position, [cell.strip() for cell in row.cells], row.problem) for row in rows]
+    rows = [row.trimmed() for row in rows]
     rows = [row for row in rows if not _RULE.fullmatch(row.line) or "--" not in row.line.replace("=", "-")]
     blocks, tables = _blocks([row for row in rows if not _is_comment(row, comment)]), []
     for number, block in enumerate(blocks):
